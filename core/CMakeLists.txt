@@ -1,0 +1,5 @@
+holdfast_library(holdfast_core)
+target_include_directories(holdfast_core SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
+target_link_libraries(holdfast_core
+  PUBLIC fmt::fmt
+  PRIVATE simdjson::simdjson PkgConfig::re2 PkgConfig::pcre2 PkgConfig::xxhash)

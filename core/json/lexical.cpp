@@ -1,0 +1,68 @@
+#include "core/json/lexical.hpp"
+
+#include <charconv>
+
+namespace holdfast::json {
+
+std::optional<char32_t> unicode_escape(std::string_view text) {
+  if (text.size() < kUnicodeEscapeSize || !text.starts_with("\\u")) return std::nullopt;
+  std::uint16_t unit = 0;
+  const char* end = text.data() + kUnicodeEscapeSize;
+  if (std::from_chars(text.data() + 2, end, unit, 16).ptr != end) return std::nullopt;
+  return unit;
+}
+
+std::size_t escape_length(std::string_view text) {
+  if (text.size() < 2) return 0;
+  switch (text[1]) {
+    case '"':
+    case '\\':
+    case '/':
+    case 'b':
+    case 'f':
+    case 'n':
+    case 'r':
+    case 't': return 2;
+    default: return unicode_escape(text) ? kUnicodeEscapeSize : 0;
+  }
+}
+
+std::size_t number_length(std::string_view text) {
+  std::size_t at = 0;
+  const auto take = [&](char one, char other) {
+    const bool found = at < text.size() && (text[at] == one || text[at] == other);
+    at += found ? 1 : 0;
+    return found;
+  };
+  const auto take_digits = [&] {
+    const std::size_t start = at;
+    while (at < text.size() && is_digit(text[at])) ++at;
+    return at > start;
+  };
+  take('-', '-');
+  if (!take('0', '0') && !take_digits()) return 0;
+  if (take('.', '.') && !take_digits()) return 0;
+  if (take('e', 'E')) {
+    take('+', '-');
+    if (!take_digits()) return 0;
+  }
+  return at;
+}
+
+std::optional<std::size_t> string_length(std::string_view text) {
+  unsigned seen_bits = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    if (byte == '"') {
+      if (seen_bits >= 0x80 && !is_utf8(text.substr(0, at))) break;
+      return at;
+    }
+    const std::size_t step = byte == '\\' ? escape_length(text.substr(at)) : 1;
+    if (byte < ' ' || step == 0) break;
+    seen_bits |= byte;
+    at += step;
+  }
+  return std::nullopt;
+}
+
+}  // namespace holdfast::json

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/json/value.hpp"
+
+namespace holdfast {
+
+enum class Api : std::uint8_t { chat, responses };
+
+constexpr std::string_view name_of(Api api) {
+  return api == Api::chat ? "chat" : "responses";
+}
+
+enum class Role : std::uint8_t { system, developer, user, assistant };
+
+/// A piece of a message, of a tool result or of replayed reasoning.
+struct Part {
+  enum class Kind : std::uint8_t { text, refusal, summary, image, audio, file, other };
+
+  Kind kind = Kind::text;
+  json::String text;     ///< text, refusal, summary: the words. file: its name. audio: its format
+  json::String data;     ///< image, file: a URL, `data:` ones included. audio: base64
+  json::String file_id;  ///< an upload that the provider holds
+  json::String detail;   ///< image: low, high or auto
+};
+
+/// One step of the conversation. An assistant turn is a run of reasoning, message and call items.
+struct Item {
+  enum class Kind : std::uint8_t { message, call, result, reasoning, other };
+
+  Kind kind = Kind::message;
+  Role role = Role::user;
+  bool free_form = false;      ///< a call to a custom tool, or its result
+  std::uint32_t position = 0;  ///< index in the client's list, for errors
+  std::uint32_t first_part = 0;
+  std::uint32_t part_count = 0;
+  json::String name;  ///< call: the tool. message: the participant
+  json::String tool_namespace;
+  json::String call_id;
+  json::String arguments;
+  json::Value source;
+};
+
+struct Tool {
+  /// A built-in tool is defined by the provider, and named by its type.
+  enum class Kind : std::uint8_t { function, custom, built_in };
+
+  Kind kind = Kind::function;
+  bool deferred = false;  ///< kept out of the prompt until a search finds it
+  json::String name;
+  json::String tool_namespace;
+  json::Value description;
+  json::Value parameters;  ///< function: its schema. custom: its format
+  json::Value strict;
+  json::Value source;
+};
+
+/// Names a declared tool.
+struct ToolRef {
+  Tool::Kind kind = Tool::Kind::function;
+  json::String name;
+  json::String tool_namespace;
+};
+
+struct ToolChoice {
+  enum class Mode : std::uint8_t { automatic, none, required };
+  enum class Scope : std::uint8_t { declared, allowed, forced };
+
+  Mode mode = Mode::automatic;
+  Scope scope = Scope::declared;
+  bool stated = false;
+  std::vector<ToolRef> tools;  ///< the allowed ones, or the forced one
+};
+
+struct OutputFormat {
+  enum class Kind : std::uint8_t { text, json_object, json_schema };
+
+  Kind kind = Kind::text;
+  json::Value name;
+  json::Value description;
+  json::Value schema;
+  json::Value strict;
+};
+
+/// Settings that mean the same in every API that has them. They stay JSON, so numbers keep their text.
+struct Settings {
+  json::Value max_output_tokens;
+  json::Value temperature;
+  json::Value top_p;
+  json::Value presence_penalty;
+  json::Value frequency_penalty;
+  json::Value parallel_tool_calls;
+  json::Value reasoning_effort;
+  json::Value verbosity;
+  json::Value store;
+  json::Value metadata;
+  json::Value service_tier;
+  json::Value prompt_cache_key;
+  json::Value prompt_cache_retention;
+  json::Value safety_identifier;
+  json::Value user;
+};
+
+/// A field that another API can do without: `key` inside `scope`, such as `messages[]`.
+struct Hint {
+  std::string_view scope;
+  std::string_view key;
+
+  bool operator==(const Hint&) const = default;
+};
+
+/// A client's request in no particular API. It views the body that it was decoded from.
+struct Request {
+  Api api = Api::chat;
+  json::Value body;
+
+  std::vector<json::String> models;  ///< `model`, then the fallback list
+  bool stream = false;
+  bool stream_usage = false;  ///< the client wants usage in its stream
+  std::uint32_t choices = 1;
+  Settings settings;
+
+  std::vector<Item> items;
+  std::vector<Part> parts;
+  std::vector<Tool> tools;
+  ToolChoice tool_choice;
+  OutputFormat format;
+
+  bool may_truncate = false;      ///< the caller lets the provider cut or compact the input
+  bool has_unseen_input = false;  ///< the provider adds context that it holds
+  bool has_unseen_tools = false;  ///< and that context may declare tools
+  std::string_view state_param;   ///< the first field that needs the provider to store responses
+
+  /// What the fields above do not hold. Between equal APIs it travels in `body`.
+  std::vector<Hint> hints;
+  std::string untranslatable_param;  ///< the first such field that changes the meaning
+
+  [[nodiscard]] std::span<const Part> parts_of(const Item& item) const {
+    return std::span(parts).subspan(item.first_part, item.part_count);
+  }
+};
+
+}  // namespace holdfast

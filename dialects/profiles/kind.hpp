@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/request.hpp"
+
+namespace holdfast {
+
+/// The software behind a provider.
+enum class Kind : std::uint8_t { openai, ollama, vllm, llamacpp, openrouter, generic };
+
+/// How one kind of server differs from the others.
+struct KindProfile {
+  Kind kind;
+  std::string_view name;
+  std::string_view default_base_url;  ///< empty if the operator must give one
+  /// Whether Responses clients are served on Responses by default. All others are served on Chat.
+  bool serves_responses_well = false;
+  bool stores_responses = false;
+  bool cuts_input_silently = false;
+  /// Its Responses API may call an answer completed that was cut at the token limit.
+  bool hides_cut_responses = true;
+  std::string_view chat_token_limit_field = "max_tokens";
+  /// Where a Chat message replays earlier reasoning; empty if it cannot.
+  std::string_view chat_reasoning_field = "reasoning_content";
+  bool has_developer_role = false;
+  /// Takes `store`, `metadata`, cache keys and OpenAI's other bookkeeping fields, which some servers refuse.
+  bool takes_bookkeeping_fields = false;
+};
+
+inline constexpr std::array kKindProfiles{
+    KindProfile{.kind = Kind::openai,
+                .name = "openai",
+                .default_base_url = "https://api.openai.com/v1",
+                .serves_responses_well = true,
+                .stores_responses = true,
+                .hides_cut_responses = false,
+                .chat_token_limit_field = "max_completion_tokens",
+                .chat_reasoning_field = "",
+                .has_developer_role = true,
+                .takes_bookkeeping_fields = true},
+    KindProfile{.kind = Kind::ollama,
+                .name = "ollama",
+                .default_base_url = "http://127.0.0.1:11434/v1",
+                .cuts_input_silently = true,
+                .chat_reasoning_field = "reasoning"},
+    KindProfile{.kind = Kind::vllm, .name = "vllm", .default_base_url = "http://127.0.0.1:8000/v1"},
+    KindProfile{.kind = Kind::llamacpp, .name = "llamacpp", .default_base_url = "http://127.0.0.1:8080/v1"},
+    KindProfile{.kind = Kind::openrouter,
+                .name = "openrouter",
+                .default_base_url = "https://openrouter.ai/api/v1",
+                .chat_reasoning_field = "reasoning",
+                .has_developer_role = true},
+    KindProfile{.kind = Kind::generic, .name = "generic", .cuts_input_silently = true},
+};
+
+constexpr const KindProfile& profile_of(Kind kind) {
+  return kKindProfiles.at(static_cast<std::size_t>(kind));
+}
+
+std::optional<Kind> kind_named(std::string_view name);
+
+}  // namespace holdfast
