@@ -16,6 +16,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(dialects)
+add_subdirectory(proxy)
 
 if(HOLDFAST_TESTS)
   enable_testing()

@@ -1,0 +1,56 @@
+#include "proxy/http/origin.hpp"
+
+#include <boost/url/parse.hpp>
+#include <fmt/core.h>
+
+#include "proxy/http/trust.hpp"
+
+namespace holdfast::http {
+namespace {
+
+std::expected<std::shared_ptr<Trust>, std::string> load_trust(const std::string& ca_file) {
+  auto trust = std::make_shared<Trust>();
+  trust->context.set_verify_mode(asio::ssl::verify_peer);
+  SSL_CTX_set_min_proto_version(trust->context.native_handle(), TLS1_2_VERSION);
+  SSL_CTX_set_mode(trust->context.native_handle(), SSL_MODE_RELEASE_BUFFERS);
+  error_code error;
+  std::ignore = ca_file.empty() ? trust->context.set_default_verify_paths(error)
+                                : trust->context.load_verify_file(ca_file, error);
+  if (error) return std::unexpected(fmt::format("cannot load PEM certificates from \"{}\"", ca_file));
+  return trust;
+}
+
+/// Loading the system's authorities takes tens of milliseconds and some megabytes, so it is done once.
+std::expected<std::shared_ptr<Trust>, std::string> system_trust() {
+  static const auto trust = load_trust("");
+  return trust;
+}
+
+}  // namespace
+
+std::expected<Origin, std::string> Origin::parse(std::string_view url, const std::string& ca_file) {
+  const auto parsed = boost::urls::parse_uri(url);
+  const bool secure = parsed && parsed->scheme_id() == boost::urls::scheme::https;
+  if (!parsed || !(secure || parsed->scheme_id() == boost::urls::scheme::http) ||
+      parsed->encoded_host().empty()) {
+    return std::unexpected("not an http:// or https:// URL");
+  }
+  if (parsed->has_userinfo()) return std::unexpected("the URL must not hold a user name or password");
+  if (parsed->has_port() && parsed->port_number() == 0)
+    return std::unexpected("the port is not from 1 to 65535");
+
+  Origin origin{
+      .host = parsed->host_address(),
+      .port = parsed->has_port() ? parsed->port_number() : static_cast<std::uint16_t>(secure ? 443 : 80),
+      .authority = std::string(parsed->encoded_host_and_port()),
+      .path = std::string(parsed->encoded_path()),
+      .query = parsed->has_query() ? "?" + std::string(parsed->encoded_query()) : ""};
+  while (origin.path.ends_with('/')) origin.path.pop_back();
+  if (!secure) return origin;
+  auto trust = ca_file.empty() ? system_trust() : load_trust(ca_file);
+  if (!trust) return std::unexpected(trust.error());
+  origin.trust = std::move(*trust);
+  return origin;
+}
+
+}  // namespace holdfast::http

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace holdfast::http {
+
+/// The certificate authorities that a client trusts. Shared by all threads.
+class Trust;
+
+/// A server to call, and the URL under which its API lies.
+struct Origin {
+  std::string host;  ///< a name, or an address without brackets
+  std::uint16_t port = 0;
+  std::string authority;         ///< for the Host header
+  std::string path;              ///< encoded, without a final slash
+  std::string query;             ///< encoded, with its `?`; may be empty
+  std::shared_ptr<Trust> trust;  ///< null without TLS
+
+  /// An `https` server must show a certificate for its name that chains to `ca_file` if one is given, else
+  /// to the system's authorities. The error says what is wrong with the URL or the file.
+  static std::expected<Origin, std::string> parse(std::string_view url, const std::string& ca_file = {});
+};
+
+}  // namespace holdfast::http

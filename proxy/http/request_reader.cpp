@@ -1,0 +1,119 @@
+#include "proxy/http/request_reader.hpp"
+
+#include <fmt/core.h>
+
+namespace holdfast::http {
+namespace {
+
+constexpr std::size_t kSmallestRead = 4096 - kPadding;
+constexpr std::size_t kLargestRead = std::size_t{1} << 20U;
+
+/// Beast ignores a transfer coding that it does not know, where another server might not.
+bool has_doubtful_coding(const Fields& fields, bool is_http11) {
+  for (std::size_t index = 0; index < fields.size(); ++index) {
+    const auto [name, value] = fields[index];
+    if (equals_ignoring_case(name, "transfer-encoding") &&
+        !(is_http11 && equals_ignoring_case(value, "chunked"))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::span<char> RequestReader::prepare() {
+  // A client's next request is about as long as its last, so one read will usually bring all of it.
+  if (input_.empty()) return input_.prepare(std::max(read_size_, kSmallestRead));
+  // Content-Length is only a claim, so memory follows the bytes that have really come.
+  const std::size_t end = parsed_ + body_size_;
+  const std::size_t missing = end > input_.size() ? end - input_.size() : kSmallestRead;
+  return input_.prepare(std::min(missing, kLargestRead));
+}
+
+RequestReader::Progress RequestReader::advance() {
+  if (!parser_ || !parser_->is_header_done()) {
+    if (const Progress progress = read_head(); progress != Progress::complete) return progress;
+  }
+  return parser_->chunked() ? read_chunked_body() : read_sized_body();
+}
+
+RequestReader::Progress RequestReader::read_head() {
+  if (!parser_) {
+    // RFC 9112 section 2.2: some clients send an empty line after a body.
+    input_.drop_front(std::min(input_.view().find_first_not_of("\r\n"), input_.size()));
+    if (input_.empty()) return Progress::incomplete;
+    request_.method.clear();
+    request_.target.clear();
+    request_.body = {};
+    parser_.emplace(request_);
+    parser_->body_limit(max_body_bytes_);
+  }
+  std::string_view rest = input_.view().substr(parsed_);
+  if (const error_code error = parser_->consume(rest)) return reject(error);
+  parsed_ = input_.size() - rest.size();
+  return parser_->is_header_done() ? check_head() : Progress::incomplete;
+}
+
+RequestReader::Progress RequestReader::check_head() {
+  is_http11_ = parser_->version() >= 11;
+  keep_alive_ = is_http11_ && parser_->keep_alive();
+  body_size_ = parser_->content_length().value_or(0);
+  if (has_doubtful_coding(request_.fields, is_http11_)) {
+    return reject(400, "The only Transfer-Encoding accepted is \"chunked\", on HTTP/1.1.");
+  }
+  if (!equals_ignoring_case(request_.fields.find("content-encoding").value_or("identity"), "identity")) {
+    return reject(415, "Compressed request bodies are not accepted. Send the body without Content-Encoding.");
+  }
+  const bool waits = !parser_->is_done() && parsed_ == input_.size() &&
+                     equals_ignoring_case(request_.fields.find("expect").value_or(""), "100-continue");
+  return waits ? Progress::awaits_continue : Progress::complete;
+}
+
+RequestReader::Progress RequestReader::read_sized_body() {
+  const std::size_t end = parsed_ + body_size_;
+  if (input_.size() < end) return Progress::incomplete;
+  request_.body.bytes = {input_.data() + parsed_, body_size_};
+  request_.body.storage = std::exchange(input_, Buffer());
+  read_size_ = std::min(end + (end / 8), kLargestRead);
+  return complete(request_.body.storage.view().substr(end));
+}
+
+RequestReader::Progress RequestReader::read_chunked_body() {
+  parser_->eager(true);
+  std::string_view rest = input_.view().substr(std::exchange(parsed_, 0));
+  if (const error_code error = rest.empty() ? error_code() : parser_->consume(rest)) return reject(error);
+  input_.drop_front(input_.size() - rest.size());
+  if (!parser_->is_done()) return Progress::incomplete;
+  request_.body.bytes = {request_.body.storage.data(), request_.body.storage.size()};
+  return complete({});
+}
+
+RequestReader::Progress RequestReader::complete(std::string_view rest) {
+  if (!rest.empty()) input_.append(rest);
+  parser_.reset();
+  parsed_ = 0;
+  body_size_ = 0;
+  return Progress::complete;
+}
+
+RequestReader::Progress RequestReader::reject(int status, std::string message) {
+  rejection_ = {status, std::move(message)};
+  keep_alive_ = false;
+  parsed_ = 0;
+  body_size_ = 0;
+  return Progress::rejected;
+}
+
+RequestReader::Progress RequestReader::reject(error_code error) {
+  if (error == wire::error::body_limit) {
+    return reject(413, fmt::format("The request body is over the limit of {} MiB.", max_body_bytes_ >> 20U));
+  }
+  if (error == wire::error::header_limit) {
+    return reject(431,
+                  fmt::format("The request's headers are over the limit of {} KiB.", kMaxHeadBytes >> 10U));
+  }
+  return reject(400, fmt::format("The request is not valid HTTP/1.1: {}.", error.message()));
+}
+
+}  // namespace holdfast::http
