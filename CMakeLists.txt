@@ -13,6 +13,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Vocabularies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(dialects)

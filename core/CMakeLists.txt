@@ -1,5 +1,5 @@
-holdfast_library(holdfast_core)
+holdfast_library(holdfast_core EXCLUDE ^tokens/generator/)
 target_include_directories(holdfast_core SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(holdfast_core
   PUBLIC fmt::fmt
-  PRIVATE simdjson::simdjson PkgConfig::re2 PkgConfig::pcre2 PkgConfig::xxhash)
+  PRIVATE holdfast_token_tables simdjson::simdjson PkgConfig::re2 PkgConfig::pcre2 PkgConfig::xxhash)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/request.hpp"
+#include "core/tokens/input.hpp"
+
+namespace holdfast::tokens {
+
+/// The tokens that a provider puts around what the client wrote. OpenAI does not publish them: these are
+/// fitted to the usage that it reports.
+struct Framing {
+  std::uint8_t request = 0;
+  std::uint8_t assistant = 0;       ///< beyond `kMessageFraming`
+  std::uint8_t call = 0;            ///< a call and its result together, without the name, which both repeat
+  std::uint8_t parallel_calls = 0;  ///< once for a turn with several calls
+  std::uint8_t tools = 0;
+  std::uint8_t parallel_tools = 0;  ///< the instructions for calling several at once
+  std::uint8_t required_call = 0;
+  std::uint8_t schema = 0;
+  std::uint8_t own_message = 0;  ///< for tools or a schema when there is no system message to join
+};
+
+inline constexpr std::uint64_t kMessageFraming = 4;
+
+constexpr Framing framing_of(Family family, Api api) {
+  const bool chat = api == Api::chat;
+  switch (family) {
+    case Family::other:
+    case Family::gpt_4:
+      return chat ? Framing{.request = 3,
+                            .call = 13,
+                            .parallel_calls = 12,
+                            .tools = 13,
+                            .schema = 15,
+                            .own_message = 4}
+                  : Framing{.request = 3, .call = 11, .tools = 11, .required_call = 9, .schema = 9};
+    case Family::o_series:
+      return chat ? Framing{.request = 2, .assistant = 2, .call = 19, .tools = 18, .schema = 15}
+                  : Framing{.request = 2, .assistant = 2, .call = 17, .tools = 14, .schema = 8};
+    case Family::gpt_5:
+      return chat ? Framing{.request = 2,
+                            .assistant = 2,
+                            .call = 19,
+                            .tools = 18,
+                            .parallel_tools = 80,
+                            .schema = 15}
+                  : Framing{.request = 2, .assistant = 2, .call = 17, .tools = 17, .schema = 8};
+  }
+  return {};
+}
+
+}  // namespace holdfast::tokens

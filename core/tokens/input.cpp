@@ -1,0 +1,228 @@
+#include "core/tokens/input.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/tokens/count_cache.hpp"
+#include "core/tokens/framing.hpp"
+#include "core/tokens/render.hpp"
+
+namespace holdfast::tokens {
+namespace {
+
+/// A shorter text is counted faster than it is looked up.
+constexpr std::size_t kShortestCached = 48;
+/// No layout spends less on a message of a known model.
+constexpr std::uint64_t kLeastMessageFraming = 3;
+constexpr std::uint64_t kLowDetailImage = 85;
+constexpr std::uint64_t kImage = 765;
+
+constinit CountCache cache;
+
+/// The size of one text, tool or schema.
+struct Size {
+  std::uint32_t tokens;
+  std::uint32_t least;
+};
+
+/// What some bytes were counted as, which is part of their key.
+enum class Use : std::uint8_t { text, reply, arguments, tool, schema };
+
+bool is_text(const Part& part) {
+  return part.kind == Part::Kind::text || part.kind == Part::Kind::refusal ||
+         part.kind == Part::Kind::summary;
+}
+
+/// The true cost depends on pixels, seconds and pages, which only decoding the data would show.
+std::uint64_t media_estimate(const Part& part) {
+  const std::uint64_t bytes = part.data.escaped().size();
+  switch (part.kind) {
+    case Part::Kind::image: return part.detail == "low" ? kLowDetailImage : kImage;
+    case Part::Kind::audio: return std::clamp<std::uint64_t>(bytes / 2'000, 10, 20'000);
+    case Part::Kind::file: return std::clamp<std::uint64_t>(bytes / 100, 200, 20'000);
+    default: return 0;
+  }
+}
+
+class Counter {
+ public:
+  Counter(const Request& request, const Rules& rules, Api api)
+      : request_(request), rules_(rules), framing_(framing_of(rules.family, api)) {}
+
+  InputCount count() && {
+    // OpenAI's `pro` mode runs several passes, and reports the input of them all.
+    total_.exact = rules_.exact && !request_.has_unseen_input && request_.body["reasoning"]["mode"] != "pro";
+    total_.tokens = framing_.request;
+    std::size_t calls_in_a_row = 0;
+    for (const Item& item : request_.items) {
+      calls_in_a_row = item.kind == Item::Kind::call ? calls_in_a_row + 1 : 0;
+      if (calls_in_a_row == 2) total_.tokens += framing_.parallel_calls;
+      add_item(item);
+    }
+    add_tools();
+    add_format();
+    total_.lower_bound += total_.text_lower_bound;
+    return total_;
+  }
+
+ private:
+  void add_item(const Item& item) {
+    if (item.kind != Item::Kind::message) total_.exact = false;
+    switch (item.kind) {
+      case Item::Kind::message: add_message(item); break;
+      case Item::Kind::call: add_call(item); break;
+      case Item::Kind::result:
+        // A server whose template has no place for results refuses tools, but drops results silently.
+        (request_.tools.empty() ? total_.lower_bound : total_.text_lower_bound) += add_parts(item, Use::text);
+        break;
+      case Item::Kind::reasoning: add_parts(item, Use::text); break;
+      case Item::Kind::other:
+        total_.tokens += std::min<std::uint64_t>(item.source.raw().size() / 4, 2'000);
+        break;
+    }
+  }
+
+  void add_message(const Item& item) {
+    const bool reply = item.role == Role::assistant;
+    has_system_ = has_system_ || item.role == Role::system || item.role == Role::developer;
+    total_.tokens += kMessageFraming + (reply ? framing_.assistant : 0);
+    if (!item.name.empty()) total_.tokens += 1 + text_size(item.name, Use::text).tokens;
+    const std::uint64_t least = add_parts(item, reply ? Use::reply : Use::text);
+    total_.text_lower_bound += least + (rules_.exact && least != 0 ? kLeastMessageFraming : 0);
+  }
+
+  void add_call(const Item& item) {
+    const Size arguments = text_size(item.arguments, Use::arguments);
+    total_.tokens +=
+        framing_.call + (2 * tokens::count(rules_.encoding, item.name.escaped())) + arguments.tokens;
+    total_.lower_bound += arguments.least;
+  }
+
+  /// Returns the lower bound, for the caller to put where it belongs.
+  std::uint64_t add_parts(const Item& item, Use use) {
+    std::uint64_t least = 0;
+    for (std::span<const Part> parts = request_.parts_of(item); !parts.empty();) {
+      const std::span texts(parts.begin(), std::ranges::find_if_not(parts, is_text));
+      if (texts.empty()) {
+        total_.tokens += media_estimate(parts.front());
+        total_.exact = false;
+      } else {
+        const Size size = text_size(joined(texts), use);
+        total_.tokens += size.tokens;
+        least += size.least;
+      }
+      parts = parts.subspan(std::max<std::size_t>(texts.size(), 1));
+    }
+    return least;
+  }
+
+  /// Adjacent texts reach the model as one, so a token may span two.
+  json::String joined(std::span<const Part> texts) {
+    if (texts.size() == 1) return texts.front().text;
+    joined_.clear();
+    for (const Part& part : texts) joined_.append(part.text.escaped());
+    return json::String(joined_.view());
+  }
+
+  void add_tools() {
+    if (request_.tools.empty()) return;
+    const ToolChoice& choice = request_.tool_choice;
+    total_.exact = false;
+    total_.tokens += framing_.tools + own_message();
+    if (!request_.settings.parallel_tool_calls.is_false()) total_.tokens += framing_.parallel_tools;
+    if (choice.mode == ToolChoice::Mode::required) total_.tokens += framing_.required_call;
+    // Other servers may show the model only the tools that it is allowed to call.
+    const bool all_shown = rules_.exact || (choice.mode != ToolChoice::Mode::none &&
+                                            choice.scope == ToolChoice::Scope::declared);
+    for (const Tool& tool : request_.tools) {
+      if (tool.deferred || tool.kind == Tool::Kind::built_in) continue;
+      const Size size = cached(tool.source.raw(), Use::tool, [&] { return measure_tool(tool); });
+      total_.tokens += size.tokens;
+      if (all_shown) total_.lower_bound += size.least;
+    }
+  }
+
+  void add_format() {
+    const OutputFormat& format = request_.format;
+    if (format.kind != OutputFormat::Kind::json_schema) return;
+    const Size size = cached(format.schema.raw(), Use::schema, [&] { return measure_schema(format.schema); });
+    total_.exact = false;
+    total_.tokens +=
+        framing_.schema + own_message() + size.tokens + text_size(format.name.string(), Use::text).tokens;
+    if (format.description.is_set())
+      total_.tokens += text_size(format.description.string(), Use::text).tokens;
+    // Other servers may give the schema to their decoder alone.
+    if (rules_.exact) total_.lower_bound += size.least;
+  }
+
+  std::uint64_t own_message() { return std::exchange(has_system_, true) ? 0 : framing_.own_message; }
+
+  Size text_size(json::String text, Use use) {
+    return cached(text.escaped(), use, [&] { return measure_text(text.decode(scratch_), use); });
+  }
+
+  template <class Measure>
+  Size cached(std::string_view source, Use use, Measure measure) {
+    if (source.size() < kShortestCached) return measure();
+    const auto domain = (static_cast<std::uint64_t>(use) << 16U) |
+                        (static_cast<std::uint64_t>(rules_.encoding) << 8U) | (rules_.exact ? 1U : 0U);
+    const Digest key = keyed_hash(source, domain);
+    if (const auto found = cache.find(key)) return std::bit_cast<Size>(*found);
+    const Size size = measure();
+    cache.store(key, std::bit_cast<std::uint64_t>(size));
+    return size;
+  }
+
+  [[nodiscard]] Size measure(std::string_view text) const {
+    const Tally counted = tally(rules_.encoding, text);
+    return {static_cast<std::uint32_t>(counted.tokens),
+            static_cast<std::uint32_t>(rules_.exact ? counted.tokens : counted.floor)};
+  }
+
+  [[nodiscard]] Size measure_text(std::string_view text, Use use) const {
+    Size size = measure(text);
+    if (use == Use::arguments) {
+      // Servers parse the arguments and write them again, without the client's spacing and escapes.
+      size.least = text.contains("\\u") ? 0 : size.least / 2;
+    } else if (use == Use::reply && !rules_.exact && text.contains("</think>")) {
+      // Chat templates drop the reasoning of earlier turns.
+      size.least = measure(text.substr(text.rfind("</think>") + std::string_view("</think>").size())).least;
+    }
+    return size;
+  }
+
+  Size measure_tool(const Tool& tool) {
+    scratch_.clear();
+    render_tool(scratch_, tool);
+    const std::uint32_t tokens = measure(scratch_.view()).tokens;
+    scratch_.clear();
+    tool.description.string().decode_to(scratch_);
+    render_outline(scratch_, tool.parameters);
+    return {tokens, std::min(tokens, measure(scratch_.view()).least)};
+  }
+
+  Size measure_schema(json::Value schema) {
+    scratch_.clear();
+    render_schema(scratch_, schema);
+    const std::uint32_t tokens = measure(scratch_.view()).tokens;
+    scratch_.clear();
+    render_outline(scratch_, schema);
+    return {tokens, std::min(tokens, measure(scratch_.view()).least)};
+  }
+
+  const Request& request_;
+  Rules rules_;
+  Framing framing_;
+  InputCount total_;  ///< until the end, `lower_bound` lacks what `text_lower_bound` holds
+  bool has_system_ = false;
+  Buffer scratch_;
+  Buffer joined_;
+};
+
+}  // namespace
+
+InputCount count_input(const Request& request, const Rules& rules, Api upstream_api) {
+  return Counter(request, rules, upstream_api).count();
+}
+
+}  // namespace holdfast::tokens
