@@ -18,6 +18,7 @@ include(cmake/Vocabularies.cmake)
 add_subdirectory(core)
 add_subdirectory(dialects)
 add_subdirectory(proxy)
+add_subdirectory(bench)
 
 if(HOLDFAST_TESTS)
   enable_testing()

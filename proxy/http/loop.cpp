@@ -14,6 +14,7 @@ Loop::~Loop() = default;
 
 void Loop::run() {
   impl_->context.run();
+  impl_->context.restart();
 }
 
 void Loop::stop() {

@@ -16,7 +16,7 @@ class Loop {
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
-  /// Runs until `stop`.
+  /// Runs until `stop`, and may then be run again.
   void run();
   /// `stop` and `post` may be called from any thread.
   void stop();

@@ -73,6 +73,13 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
 
   void write(std::string_view bytes) override { write_chunk(bytes, "\r\n"); }
 
+  void queue(std::string_view bytes) override {
+    if (phase_ != Phase::answering || bytes.empty()) return;
+    if (!reader_.is_http11()) return framing_.append(bytes);
+    start_chunk(bytes.size());
+    framing_.append(bytes, "\r\n");
+  }
+
   void finish(std::string_view last_bytes) override {
     write_chunk(last_bytes, "\r\n0\r\n\r\n");
     end_reply();
@@ -164,11 +171,14 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
     if (phase_ != Phase::answering) return;
     if (!reader_.is_http11()) return transmit(bytes, "");
     if (bytes.empty()) return transmit("", closing.substr(2));
-    const std::span<char> room = framing_.prepare(2 * sizeof(std::size_t));
-    framing_.commit(std::to_chars(room.data(), room.data() + room.size(), bytes.size(), 16).ptr -
-                    room.data());
-    framing_.append("\r\n");
+    start_chunk(bytes.size());
     transmit(bytes, closing);
+  }
+
+  void start_chunk(std::size_t size) {
+    const std::span<char> room = framing_.prepare(2 * sizeof size);
+    framing_.commit(std::to_chars(room.data(), room.data() + room.size(), size, 16).ptr - room.data());
+    framing_.append("\r\n");
   }
 
   /// Sends `framing_`, `payload` and `closing` in one call if the socket takes them.

@@ -55,6 +55,8 @@ class Reply {
   virtual void begin(int status, std::string_view fields) = 0;
   /// Sends `bytes` now, as one chunk, and keeps what the socket does not take.
   virtual void write(std::string_view bytes) = 0;
+  /// Adds a chunk that leaves with the next write.
+  virtual void queue(std::string_view bytes) = 0;
   virtual void finish(std::string_view last_bytes) = 0;
   /// Closes the connection once what was written has left, without ending the message.
   virtual void abort() = 0;

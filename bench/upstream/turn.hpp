@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "bench/upstream/api.hpp"
+#include "bench/upstream/wire.hpp"
+
+namespace holdfast::bench {
+
+/// How the scripted model talks.
+struct Manner {
+  std::size_t tokens = 40;                                   ///< in an answer of text or JSON
+  http::Clock::duration interval{};                          ///< before each token of a stream
+  http::Clock::duration silence = std::chrono::seconds(20);  ///< in the scenarios that fall silent
+};
+
+/// One request, and the means to answer it in its own API.
+struct Turn {
+  const Api& api;
+  const Prompt& prompt;
+  const Manner& manner;
+  Random& random;
+
+  [[nodiscard]] Wire say(const Answer& answer) const;
+  /// With a plausible count of the input.
+  [[nodiscard]] Wire say(std::vector<Part> parts, Answer::Ending ending = Answer::Ending::stop) const {
+    return say({std::move(parts), ending, prompt.tokens});
+  }
+};
+
+Wire error_reply(const Api& api, int status, const ApiError& error);
+
+}  // namespace holdfast::bench
