@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+namespace holdfast::schema {
+
+/// Draft 6 is read as draft 7, which only added to it.
+enum class Draft : std::uint8_t { draft4, draft7, draft2019, draft2020 };
+
+struct Options {
+  bool assert_formats = true;
+  /// For a schema whose `$schema` is absent or unknown.
+  Draft default_draft = Draft::draft2020;
+  /// JSON texts by absolute URI, without a fragment. A reference reaches no other document.
+  std::map<std::string, std::string, std::less<>> documents;
+};
+
+}  // namespace holdfast::schema

@@ -1,0 +1,137 @@
+#include "core/schema/pattern.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <limits>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <re2/re2.h>
+
+#include "core/schema/ecma_regex.hpp"
+
+namespace holdfast::schema {
+namespace {
+
+constexpr std::size_t kMaxPatternBytes = std::size_t{64} << 10U;
+constexpr std::size_t kLeastAutomatonBytes = std::size_t{96} << 10U;
+constexpr std::size_t kMostAutomatonBytes = std::size_t{2} << 20U;
+constexpr std::size_t kBytesPerInstruction = 12;
+constexpr std::uint32_t kBacktrackHeapKiB = 64U << 10U;
+
+/// At worst RE2 runs every instruction on every byte and cannot be stopped, so a large program on a long
+/// text goes to PCRE2, which can.
+constexpr std::size_t kLargeProgram = 256;
+constexpr std::size_t kMostAutomatonWork = std::size_t{1} << 27U;
+
+template <auto kFree>
+struct Release {
+  void operator()(auto* pointer) const { kFree(pointer); }
+};
+template <class T, auto kFree>
+using Owned = std::unique_ptr<T, Release<kFree>>;
+
+/// PCRE2's own match limit starts afresh at each offset and overlooks the bytes that a repeat scans, so
+/// it allows quadratic time. This is called before each item of the pattern, and counts both.
+struct Meter {
+  std::int64_t budget = 0;
+  std::int64_t position = 0;
+
+  static int charge(pcre2_callout_block* block, void* self) {
+    auto& meter = *static_cast<Meter*>(self);
+    const auto position = static_cast<std::int64_t>(block->current_position);
+    meter.budget -= 1 + (std::abs(position - meter.position) / 8);
+    meter.position = position;
+    return meter.budget < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
+  }
+};
+
+const unsigned char* units(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data());
+}
+
+}  // namespace
+
+void Pattern::Free::operator()(re2::RE2* automaton) const {
+  delete automaton;
+}
+
+void Pattern::Free::operator()(pcre2_code* code) const {
+  pcre2_code_free(code);
+}
+
+std::expected<Pattern, std::string> Pattern::compile(std::string_view source) {
+  if (source.size() > kMaxPatternBytes) return std::unexpected("longer than 64 KiB");
+  const auto regex = translate_regex(source);
+  if (!regex) return std::unexpected(regex.error());
+  Pattern pattern;
+  if (!regex->has_backreference) pattern.build_automaton(regex->text);
+  if (!pattern.automaton_ || pattern.instructions_ > kLargeProgram) {
+    const auto built = pattern.build_backtracker(regex->text);
+    if (!built && !pattern.automaton_) return std::unexpected(built.error());
+  }
+  return pattern;
+}
+
+void Pattern::build_automaton(const std::string& regex) {
+  const bool has_category = regex.contains("\\p") || regex.contains("\\P");
+  const std::size_t wanted = kLeastAutomatonBytes * (has_category ? 8 : 1) + (regex.size() * 256);
+  const std::size_t memory = std::min(wanted, kMostAutomatonBytes);
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_never_capture(true);
+  options.set_max_mem(static_cast<std::int64_t>(memory));
+  automaton_.reset(new RE2(regex, options));
+  if (automaton_->ok()) {
+    footprint_ = memory;
+    instructions_ = automaton_->ProgramSize();
+    return;
+  }
+  if (automaton_->error_code() == RE2::ErrorPatternTooLarge) instructions_ = memory / kBytesPerInstruction;
+  automaton_.reset();
+}
+
+std::expected<void, std::string> Pattern::build_backtracker(const std::string& regex) {
+  const Owned<pcre2_compile_context, pcre2_compile_context_free> context(
+      pcre2_compile_context_create(nullptr));
+  pcre2_set_compile_extra_options(context.get(), PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
+  constexpr std::uint32_t kOptions =
+      PCRE2_UTF | PCRE2_MATCH_UNSET_BACKREF | PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT;
+  int error = 0;
+  std::size_t offset = 0;
+  backtracker_.reset(pcre2_compile(units(regex), regex.size(), kOptions, &error, &offset, context.get()));
+  if (!backtracker_) {
+    std::array<unsigned char, 256> message{};
+    const int length = pcre2_get_error_message(error, message.data(), message.size());
+    return std::unexpected(std::string(message.begin(), message.begin() + std::max(length, 0)));
+  }
+  std::size_t size = 0;
+  pcre2_pattern_info(backtracker_.get(), PCRE2_INFO_SIZE, &size);
+  footprint_ += size;
+  return {};
+}
+
+bool Pattern::search(std::string_view text, std::int64_t& budget) const {
+  if (backtracker_ && (!automaton_ || instructions_ * text.size() > kMostAutomatonWork)) {
+    return backtrack(text, budget);
+  }
+  budget -= 4 + static_cast<std::int64_t>(text.size() / 4);
+  return budget >= 0 &&
+         automaton_->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, nullptr, 0);
+}
+
+bool Pattern::backtrack(std::string_view text, std::int64_t& budget) const {
+  const Owned<pcre2_match_context, pcre2_match_context_free> context(pcre2_match_context_create(nullptr));
+  const Owned<pcre2_match_data, pcre2_match_data_free> data(pcre2_match_data_create(1, nullptr));
+  Meter meter{.budget = budget - 8 - static_cast<std::int64_t>(text.size() / 8)};
+  pcre2_set_callout(context.get(), Meter::charge, &meter);
+  pcre2_set_match_limit(context.get(), std::numeric_limits<std::int32_t>::max());
+  pcre2_set_heap_limit(context.get(), kBacktrackHeapKiB);
+  const int outcome =
+      pcre2_match(backtracker_.get(), units(text), text.size(), 0, 0, data.get(), context.get());
+  budget = outcome >= PCRE2_ERROR_NOMATCH ? meter.budget : -1;
+  return outcome >= 0;
+}
+
+}  // namespace holdfast::schema

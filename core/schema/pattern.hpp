@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <expected>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace re2 {
+class RE2;
+}
+struct pcre2_real_code_8;
+
+namespace holdfast::schema {
+
+/// An ECMA-262 regular expression: run by RE2 where that can express it, else by PCRE2 under a work limit.
+class Pattern {
+ public:
+  static std::expected<Pattern, std::string> compile(std::string_view source);
+
+  /// Whether it matches anywhere in UTF-8 `text`. Takes the work done from `budget`; the answer means
+  /// nothing if that ends up negative.
+  bool search(std::string_view text, std::int64_t& budget) const;
+
+  /// The most memory that it comes to hold.
+  [[nodiscard]] std::size_t footprint() const { return footprint_; }
+  /// A measure of the time that compiling it took.
+  [[nodiscard]] std::size_t instructions() const { return instructions_; }
+
+ private:
+  struct Free {
+    void operator()(re2::RE2* automaton) const;
+    void operator()(pcre2_real_code_8* code) const;
+  };
+
+  void build_automaton(const std::string& regex);
+  std::expected<void, std::string> build_backtracker(const std::string& regex);
+  bool backtrack(std::string_view text, std::int64_t& budget) const;
+
+  std::unique_ptr<re2::RE2, Free> automaton_;
+  std::unique_ptr<pcre2_real_code_8, Free> backtracker_;
+  std::size_t footprint_ = 0;
+  std::size_t instructions_ = 0;
+};
+
+}  // namespace holdfast::schema
