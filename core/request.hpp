@@ -61,7 +61,7 @@ struct Tool {
   json::Value source;
 };
 
-/// Names a declared tool.
+/// Names a declared tool or, with no name, every tool of a namespace.
 struct ToolRef {
   Tool::Kind kind = Tool::Kind::function;
   json::String name;
@@ -93,6 +93,7 @@ struct Settings {
   json::Value max_output_tokens;
   json::Value temperature;
   json::Value top_p;
+  json::Value stop;
   json::Value presence_penalty;
   json::Value frequency_penalty;
   json::Value parallel_tool_calls;

@@ -12,3 +12,4 @@ function(holdfast_tests folder)
 endfunction()
 
 holdfast_tests(core holdfast_core)
+holdfast_tests(dialects holdfast_dialects)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "dialects/dialect.hpp"
+
+/// OpenAI's Chat Completions API. The functions are those of dialects/dialect.hpp.
+namespace holdfast::chat {
+
+std::expected<Request, Failure> decode_request(json::Value body);
+std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target);
+std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& target, EventSink& sink);
+std::unique_ptr<AnswerEncoder> make_encoder(const Request& request, const Target& target, const Stamp& stamp,
+                                            Buffer& out);
+
+}  // namespace holdfast::chat

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/event.hpp"
+#include "core/failure.hpp"
+#include "core/json/document.hpp"
+#include "core/request.hpp"
+#include "dialects/profiles/kind.hpp"
+
+/// The four steps that each API provides: a request is decoded from the client's API and encoded for the
+/// upstream's, and an answer goes the other way.
+namespace holdfast {
+
+/// Parses a client's body, which must be padded. A lone surrogate, which some providers refuse, becomes
+/// U+FFFD in place.
+std::expected<json::Value, Failure> parse_request_body(json::Document& document, std::span<char> body);
+
+std::expected<Request, Failure> decode_request(Api api, json::Value body);
+
+/// Where a request is going.
+struct Target {
+  Api api;
+  const KindProfile* kind;
+  std::string_view model;
+};
+
+struct Outbound {
+  std::string_view path;  ///< under the provider's base URL
+  Buffer body;
+  std::vector<Hint> left_out;
+};
+
+std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target);
+
+/// Turns the JSON of an upstream's answer into events.
+class AnswerDecoder {
+ public:
+  virtual ~AnswerDecoder() = default;
+  virtual void decode_body(json::Value body) = 0;
+  /// Decodes an event without parsing it if it differs from the one before only in its text.
+  virtual bool decode_repeat(std::string_view data) = 0;
+  virtual void decode_event(json::Value event) = 0;
+  /// The stream is over: by its terminator, or else because the connection is. Sends `End` if the answer is
+  /// whole.
+  virtual void decode_end(bool terminated) = 0;
+};
+
+std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& target, EventSink& sink);
+
+/// What an encoder cannot know by itself.
+struct Stamp {
+  std::string_view id;     ///< letters and digits, unique to the request
+  std::string_view model;  ///< for an upstream that names none
+  std::int64_t time = 0;   ///< Unix seconds
+};
+
+/// Writes checked events as the client's body or stream. Of a body, nothing is written before `finish`.
+class AnswerEncoder : public ContentSink {
+ public:
+  virtual void start(const Start& event) = 0;
+  /// `receipt` is a JSON object, and `time` is in Unix seconds.
+  virtual void finish(const End& event, std::string_view receipt, std::int64_t time) = 0;
+  /// These two are for streams only.
+  virtual void fail(const Failure& failure, std::string_view receipt) = 0;
+  virtual void heartbeat() = 0;
+};
+
+std::unique_ptr<AnswerEncoder> make_encoder(const Request& request, const Target& target, const Stamp& stamp,
+                                            Buffer& out);
+
+/// Writes the body of an error reply and returns its status. `receipt` may be empty.
+int encode_error(Api api, const Failure& failure, std::string_view receipt, Buffer& out);
+
+}  // namespace holdfast

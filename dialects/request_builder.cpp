@@ -1,0 +1,189 @@
+#include "dialects/request_builder.hpp"
+
+#include <fmt/core.h>
+
+#include "dialects/settings.hpp"
+
+namespace holdfast {
+namespace {
+
+using json::Type;
+
+constexpr Place kTop;
+constexpr std::size_t kMaxHints = 64;
+constexpr std::size_t kMaxModels = 16;
+
+std::string_view described(Type type) {
+  switch (type) {
+    case Type::boolean: return "true or false";
+    case Type::number: return "a number";
+    case Type::string: return "a string";
+    case Type::array: return "an array";
+    default: return "an object";
+  }
+}
+
+}  // namespace
+
+std::string Place::param(std::string_view key) const {
+  std::string text;
+  std::size_t used = 0;
+  for (const char c : scope) {
+    if (c == ']') text += std::to_string(indexes.at(used++));
+    text += c;
+  }
+  return text + (text.empty() || key.empty() ? "" : ".") + excerpt(key);
+}
+
+std::expected<Request, Failure> RequestBuilder::finish() {
+  if (request_.models.empty()) refuse(kTop, "model", "is required");
+  check_tool_choice();
+  if (failure_) return std::unexpected(std::move(*failure_));
+  return std::move(request_);
+}
+
+void RequestBuilder::check_tool_choice() {
+  const ToolChoice& choice = request_.tool_choice;
+  if (request_.has_unseen_tools) return;
+  if (choice.mode == ToolChoice::Mode::required && request_.tools.empty()) {
+    refuse(kTop, "tool_choice", "demands a call, but the request declares no tools");
+  }
+  if (choice.scope != ToolChoice::Scope::forced || choice.tools.empty()) return;
+  const ToolRef& forced = choice.tools.front();
+  const auto is_forced = [&](const Tool& tool) { return tool.name == forced.name; };
+  if (forced.kind != Tool::Kind::built_in && std::ranges::none_of(request_.tools, is_forced)) {
+    refuse(kTop, "tool_choice",
+           fmt::format("names \"{}\", which is not among the tools", excerpt(forced.name.str())));
+  }
+}
+
+void RequestBuilder::refuse(const Place& place, std::string_view key, std::string_view problem, Code code) {
+  if (failure_) return;
+  std::string param = place.param(key);
+  failure_ =
+      Failure{.code = code, .message = fmt::format("'{}' {}.", param, problem), .param = std::move(param)};
+}
+
+json::Value RequestBuilder::wrong_type(const Place& place, std::string_view key, Type type) {
+  if (!failure_) refuse(place, key, fmt::format("must be {}", described(type)));
+  return {};
+}
+
+void RequestBuilder::hint(Hint noted) {
+  std::vector<Hint>& hints = request_.hints;
+  if (hints.size() < kMaxHints && std::ranges::find(hints, noted) == hints.end()) hints.push_back(noted);
+}
+
+void RequestBuilder::hint_others(const Place& place, json::Value object,
+                                 std::initializer_list<std::string_view> known) {
+  for (const json::Member member : object.members()) {
+    if (!is_any_of(member.key, known)) hint(place, member);
+  }
+}
+
+void RequestBuilder::untranslatable(const Place& place, std::string_view key) {
+  if (request_.untranslatable_param.empty()) request_.untranslatable_param = place.param(key);
+}
+
+bool RequestBuilder::read_model_field(const json::Member& member) {
+  const auto [key, value, key_node] = member;
+  if (key == "model") {
+    const json::String model = optional(kTop, key, value, Type::string).string();
+    if (!model.empty()) request_.models.insert(request_.models.begin(), model);
+  } else if (key == "models") {
+    if (optional(kTop, key, value, Type::array).count() > kMaxModels) {
+      refuse(kTop, key, fmt::format("may list at most {} models", kMaxModels));
+      return true;
+    }
+    std::uint32_t index = 0;
+    for (const json::Value model : value.elements()) {
+      request_.models.push_back(
+          required(kTop.element("models[]", index++), "", model, Type::string).string());
+    }
+  } else if (key == "stream") {
+    request_.stream = optional(kTop, key, value, Type::boolean).is_true();
+  } else if (key == "holdfast") {
+    optional(kTop, key, value, Type::object);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool RequestBuilder::read_shared_field(const json::Member& member) {
+  if (read_model_field(member)) return true;
+  const auto* setting = std::ranges::find(kSharedSettings, member.key, &SharedSetting::key);
+  if (setting == kSharedSettings.end()) return false;
+  request_.settings.*setting->field = optional(kTop, member.key, member.value, setting->type);
+  return true;
+}
+
+void RequestBuilder::read_token_limit(const json::Member& member) {
+  if (!optional(kTop, member.key, member.value, Type::number).is_set()) return;
+  // llama.cpp takes -1 for no limit.
+  if (member.value.real() > 0) request_.settings.max_output_tokens = member.value;
+}
+
+std::optional<Role> RequestBuilder::read_role(const Place& place, json::Value role) {
+  if (role == "user") return Role::user;
+  if (role == "assistant") return Role::assistant;
+  if (role == "system") return Role::system;
+  if (role == "developer") return Role::developer;
+  if (required(place, "role", role, Type::string).exists()) untranslatable(place, "role");
+  return std::nullopt;
+}
+
+void RequestBuilder::read_format(const Place& place, json::Value format, const Place& details_place,
+                                 json::Value details) {
+  if (!optional(place, "", format, Type::object).is_set()) return;
+  const json::Value type = format["type"];
+  if (type == "json_object") {
+    request_.format.kind = OutputFormat::Kind::json_object;
+    if (format["schema"].is_set()) untranslatable(place, "schema");
+  } else if (type == "json_schema") {
+    required(details_place, "", details, Type::object);
+    const json::Value schema = details["schema"];
+    request_.format = {
+        .kind = OutputFormat::Kind::json_schema,
+        .name = optional(details_place, "name", details["name"], Type::string),
+        .description = optional(details_place, "description", details["description"], Type::string),
+        .schema = schema.is_bool() ? schema : required(details_place, "schema", schema, Type::object),
+        .strict = optional(details_place, "strict", details["strict"], Type::boolean)};
+  } else if (type != "text") {
+    refuse(place, "type", R"(must be "text", "json_object" or "json_schema")");
+  }
+}
+
+Tool& RequestBuilder::read_tool(const Place& place, Tool::Kind kind, json::Value definition) {
+  Tool& tool = request_.tools.emplace_back(Tool{.kind = kind, .source = definition});
+  required(place, "", definition, Type::object);
+  for (const json::Member member : definition.members()) {
+    if (member.key == "name") {
+      tool.name = member.value.string();
+    } else if (member.key == "description") {
+      tool.description = optional(place, member.key, member.value, Type::string);
+    } else if (member.key == (kind == Tool::Kind::function ? "parameters" : "format")) {
+      tool.parameters = member.value;
+    } else if (member.key == "strict") {
+      tool.strict = optional(place, member.key, member.value, Type::boolean);
+    } else if (member.key == "defer_loading") {
+      tool.deferred = member.value.is_true();
+    } else if (member.key != "type") {
+      hint(place, member);
+    }
+  }
+  if (tool.name.empty()) refuse(place, "name", "must be a string that is not empty");
+  return tool;
+}
+
+void RequestBuilder::read_tool_mode(const Place& place, std::string_view key, json::Value mode) {
+  if (mode == "none") {
+    request_.tool_choice.mode = ToolChoice::Mode::none;
+  } else if (mode == "required" || mode == "any") {  // the second is Mistral's word
+    request_.tool_choice.mode = ToolChoice::Mode::required;
+  } else if (mode.is_set() && mode != "auto") {
+    refuse(place, key, R"(must be "auto", "none" or "required")");
+  }
+}
+
+}  // namespace holdfast
