@@ -17,6 +17,7 @@ include(cmake/Vocabularies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(dialects)
+add_subdirectory(metrics)
 add_subdirectory(proxy)
 add_subdirectory(bench)
 
