@@ -13,3 +13,5 @@ endfunction()
 
 holdfast_tests(core holdfast_core)
 holdfast_tests(dialects holdfast_dialects)
+holdfast_tests(metrics holdfast_metrics)
+holdfast_tests(proxy holdfast_proxy)

@@ -5,20 +5,17 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/request.hpp"
 #include "core/tokens/count.hpp"
 #include "dialects/profiles/kind.hpp"
 #include "dialects/profiles/models.hpp"
+#include "proxy/config/address.hpp"
 #include "proxy/http/client.hpp"
 
 namespace holdfast {
-
-struct Address {
-  std::string host;  ///< an IP address
-  std::uint16_t port = 0;
-};
 
 /// What the operator knows about a model. Each fact replaces the built-in one.
 struct ModelConfig {
@@ -52,6 +49,7 @@ struct RouteConfig {
 struct Config {
   Address listen{"127.0.0.1", 4000};
   std::optional<Address> admin = Address{"127.0.0.1", 4001};
+  bool open_to_network = false;  ///< `auth: none`
   unsigned threads = 1;
   bool access_log = true;
   std::vector<std::string> allowed_origins;  ///< as browsers send them: lower case, no path
@@ -60,5 +58,14 @@ struct Config {
   std::optional<std::size_t> default_provider;
   std::map<std::string, RouteConfig, std::less<>> routes;
 };
+
+/// The API on which `provider` is called for a client that speaks `client`.
+Api upstream_api(const ProviderConfig& provider, Api client);
+
+/// The built-in facts, overlaid with the operator's. Takes a search: ask once per link.
+ModelFacts facts_of(const ProviderConfig& provider, std::string_view model);
+
+/// What is valid, but probably not what the operator meant.
+std::vector<std::string> warnings_about(const Config& config);
 
 }  // namespace holdfast

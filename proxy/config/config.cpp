@@ -1,0 +1,71 @@
+#include "proxy/config/config.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace holdfast {
+namespace {
+
+/// Vendors at OpenRouter after which a provider is likely to be named.
+constexpr auto kAggregatorPrefixes = std::to_array<std::string_view>(
+    {"openai", "anthropic", "google", "deepseek", "mistralai", "meta-llama", "qwen", "x-ai", "moonshotai",
+     "z-ai", "cohere", "perplexity", "nvidia", "microsoft", "amazon", "minimax"});
+
+bool lacks_needed_key(const ProviderConfig& provider) {
+  const bool hosted =
+      profile_of(provider.kind).default_base_url.starts_with("https://" + provider.origin.authority + "/");
+  return hosted && provider.api_key.empty() && !provider.forward_client_key;
+}
+
+void warn_of_hidden_prefixes(const Config& config, const ProviderConfig& aggregator,
+                             std::vector<std::string>& warnings) {
+  for (const ProviderConfig& provider : config.providers) {
+    if (&provider == &aggregator || std::ranges::count(kAggregatorPrefixes, provider.name) == 0) continue;
+    warnings.push_back(fmt::format(
+        R"("{0}/MODEL" goes to the provider "{0}"; for the model of that name at "{1}", ask for "{1}/{0}/MODEL")",
+        provider.name, aggregator.name));
+  }
+}
+
+}  // namespace
+
+Api upstream_api(const ProviderConfig& provider, Api client) {
+  return provider.api.value_or(profile_of(provider.kind).serves_responses_well ? client : Api::chat);
+}
+
+ModelFacts facts_of(const ProviderConfig& provider, std::string_view model) {
+  ModelFacts facts = model_facts(provider.kind, model);
+  const auto found = provider.models.find(model);
+  if (found == provider.models.end()) return facts;
+  const ModelConfig& given = found->second;
+  if (given.context_window) {
+    facts.context_window = given.context_window;
+    facts.max_input_tokens.reset();  // it was a part of the built-in window
+  }
+  if (given.max_output_tokens) facts.max_output_tokens = given.max_output_tokens;
+  if (given.price) facts.price = given.price;
+  if (given.tokenizer) {
+    facts.counting.encoding = *given.tokenizer;
+    facts.counting.exact = true;
+  }
+  return facts;
+}
+
+std::vector<std::string> warnings_about(const Config& config) {
+  std::vector<std::string> warnings;
+  for (const ProviderConfig& provider : config.providers) {
+    if (provider.kind == Kind::openrouter) warn_of_hidden_prefixes(config, provider, warnings);
+    if (lacks_needed_key(provider)) {
+      warnings.push_back(fmt::format("the provider \"{}\" has no api_key, api_key_file or forward_client_key",
+                                     provider.name));
+    }
+  }
+  if (config.admin && !config.admin->is_loopback()) {
+    warnings.emplace_back("the admin address is not on loopback, and asks for no key");
+  }
+  return warnings;
+}
+
+}  // namespace holdfast

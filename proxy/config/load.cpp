@@ -1,0 +1,105 @@
+#include "proxy/config/load.hpp"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "proxy/config/cpus.hpp"
+#include "proxy/config/provider.hpp"
+#include "proxy/config/setting.hpp"
+#include "proxy/config/text.hpp"
+
+namespace holdfast {
+namespace {
+
+using config::Setting;
+
+constexpr std::uint64_t kMostThreads = 1024;
+
+std::vector<std::string_view> provider_names(const Config& config) {
+  std::vector<std::string_view> names;
+  names.reserve(config.providers.size());
+  for (const ProviderConfig& provider : config.providers) names.emplace_back(provider.name);
+  return names;
+}
+
+void read_providers(const Setting& setting, Config& config) {
+  for (const Setting& entry : setting.entries()) config.providers.push_back(config::read_provider(entry));
+}
+
+std::size_t provider_index(const Setting& setting, std::string_view name, const Config& config) {
+  const auto names = provider_names(config);
+  if (names.empty()) setting.fail("the file has no providers");
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) setting.fail("unknown provider; " + config::suggestion(name, names));
+  return found - names.begin();
+}
+
+LinkConfig read_link(const Setting& setting, const Config& config) {
+  std::string provider;
+  std::string model;
+  if (!RE2::FullMatch(setting.text(), "([^/]+)/(.+)", &provider, &model)) {
+    setting.fail("a link is provider/model, such as openai/gpt-5");
+  }
+  return {.provider = provider_index(setting, provider, config), .model = model};
+}
+
+void read_routes(const Setting& setting, Config& config) {
+  for (const Setting& entry : setting.entries()) {
+    RouteConfig& route = config.routes[entry.name()];
+    const auto read_links = [&](const Setting& links) {
+      for (const Setting& link : links.items()) route.links.push_back(read_link(link, config));
+    };
+    entry.read({{"links", read_links}});
+    if (route.links.empty()) entry.fail("a route needs links, such as \"links: [openai/gpt-5]\"");
+  }
+}
+
+/// Browsers send an origin in lower case, without a final slash or its scheme's usual port.
+void read_origins(const Setting& setting, Config& config) {
+  for (const Setting& item : setting.items()) {
+    std::string origin;
+    if (!RE2::FullMatch(config::lower_case(item.text()),
+                        R"(([a-z][a-z0-9+.-]*://(?:[\w.-]+|\[[0-9a-f:.]+\])(?::\d+)?)/?)", &origin)) {
+      item.fail("expected an origin without a path or wildcard, such as http://localhost:3000");
+    }
+    if (RE2::FullMatch(origin, "http://.*:80|https://.*:443")) origin.erase(origin.rfind(':'));
+    config.allowed_origins.push_back(origin);
+  }
+}
+
+Config read_config(const Setting& top) {
+  static constexpr std::array<std::string_view, 1> kAuth{"none"};
+  Config c{.threads = config::available_cpus()};
+  top.read({
+      {"auth", [&](const Setting& s) { c.open_to_network = s.index_in(kAuth) == 0; }},
+      {"listen",
+       [&](const Setting& s) { c.listen = s.checked(parse_listen_address(s.text(), c.open_to_network)); }},
+      {"admin", [&](const Setting& s) { c.admin = s.checked(parse_admin_address(s.text())); }},
+      {"threads", [&](const Setting& s) { c.threads = static_cast<unsigned>(s.integer(1, kMostThreads)); }},
+      {"access_log", [&](const Setting& s) { c.access_log = s.flag(); }},
+      {"allowed_origins", [&](const Setting& s) { read_origins(s, c); }},
+      {"heartbeat", [&](const Setting& s) { c.heartbeat = s.duration(); }},
+      {"providers", [&](const Setting& s) { read_providers(s, c); }},
+      {"default_provider", [&](const Setting& s) { c.default_provider = provider_index(s, s.text(), c); }},
+      {"routes", [&](const Setting& s) { read_routes(s, c); }},
+  });
+  if (c.providers.empty()) {
+    top.fail(
+        "no provider is given; add one, such as:\nproviders:\n  openai:\n    api_key: ${OPENAI_API_KEY}");
+  }
+  return c;
+}
+
+}  // namespace
+
+std::expected<Config, ConfigError> load_config(const std::filesystem::path& path,
+                                               const Environment& environment) {
+  try {
+    return read_config(Setting::load(path, environment));
+  } catch (const ConfigError& error) {
+    return std::unexpected(error);
+  }
+}
+
+}  // namespace holdfast

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <expected>
+#include <filesystem>
+
+#include "proxy/config/config.hpp"
+#include "proxy/config/error.hpp"
+
+namespace holdfast {
+
+/// A file replaces the providers of the environment, which then serves only `${VAR}`.
+std::expected<Config, ConfigError> load_config(const std::filesystem::path& path,
+                                               const Environment& environment);
+
+/// The defaults, with a provider for each well-known variable that is set. Having none is an error.
+std::expected<Config, ConfigError> config_from_environment(const Environment& environment);
+
+}  // namespace holdfast

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "proxy/config/config.hpp"
+#include "proxy/config/setting.hpp"
+
+namespace holdfast::config {
+
+/// Reads one entry of `providers`.
+ProviderConfig read_provider(const Setting& entry);
+
+/// The key without the blanks around it, if it can go in a header.
+std::expected<std::string, std::string> parse_api_key(std::string_view text);
+
+}  // namespace holdfast::config
