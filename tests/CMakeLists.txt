@@ -11,7 +11,7 @@ function(holdfast_tests folder)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
 
-holdfast_tests(core holdfast_core)
+holdfast_tests(core holdfast_core PkgConfig::pcre2)
 holdfast_tests(dialects holdfast_dialects)
 holdfast_tests(metrics holdfast_metrics)
 holdfast_tests(proxy holdfast_proxy)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -28,17 +29,24 @@ inline Block load_block(const char* at, const char* limit) {
   return tail;
 }
 
-/// How many bytes at the start of `block` lie between `first` and `last`.
-inline std::size_t leading_in_range(Block block, std::uint8_t first, std::uint8_t last) {
-  const auto inside = block - first <= static_cast<std::uint8_t>(last - first);
+/// What comparing blocks gives: all ones in each byte for which the comparison holds.
+using Matches = decltype(Block{} == 0);
+
+inline Matches in_range(Block block, std::uint8_t first, std::uint8_t last) {
+  return block - first <= static_cast<std::uint8_t>(last - first);
+}
+
+/// A bit per byte, the first lowest.
+inline std::uint64_t bits_of(Matches matches) {
 #ifdef __SSE2__
-  return __builtin_ctz(~static_cast<unsigned>(_mm_movemask_epi8(std::bit_cast<__m128i>(inside))));
+  return static_cast<std::uint32_t>(_mm_movemask_epi8(std::bit_cast<__m128i>(matches)));
 #else
-  struct Words {
-    std::uint64_t low, high;
+  // Keeps bit i of byte i, and adds the bytes up in the highest.
+  const auto gather = [](std::uint64_t word) {
+    return (word & 0x8040201008040201) * 0x0101010101010101 >> 56U;
   };
-  const auto [low, high] = std::bit_cast<Words>(inside);
-  return (std::countr_one(low) + (~low == 0 ? std::countr_one(high) : 0)) / 8;
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(matches);
+  return gather(low) | (gather(high) << 8U);
 #endif
 }
 

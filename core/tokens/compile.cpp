@@ -1,7 +1,6 @@
 #include "core/tokens/compile.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 #include <queue>
 #include <stdexcept>
@@ -15,6 +14,7 @@ using Ranks = std::unordered_map<std::string_view, Token>;
 using Node = Vocabulary::Node;
 
 constexpr std::uint32_t kNoNode = (1U << 22U) - 1;
+constexpr std::uint64_t kPairBits = (std::uint64_t{1} << 40U) - 1;
 
 void require(bool condition, const char* fault) {
   if (!condition) throw std::invalid_argument(std::string("not a byte-pair vocabulary: ") + fault);
@@ -51,9 +51,9 @@ std::vector<Vocabulary::Entry> entries_of(Tokens tokens) {
   for (Token token = 0; token < tokens.size(); ++token) {
     const std::string_view text = tokens[token];
     require(token < kByteTokens ? text.size() == 1 : text.size() > 1, "the single bytes do not come first");
-    require(text.size() <= std::numeric_limits<std::uint16_t>::max(), "a token is too long");
     const auto [left, right] = token < kByteTokens ? std::pair(token, token) : halves_of(text, ranks);
-    entries.push_back({.left = left & kNoToken, .right = right & kNoToken, .shorter = kNoToken});
+    entries.push_back(
+        {.left = left, .right = right, .shorter = kNoToken, .size = static_cast<std::uint32_t>(text.size())});
     require(ranks.emplace(text, token).second, "a token is listed twice");
   }
   return entries;
@@ -106,7 +106,7 @@ class TrieBuilder {
 
   void place(Branch branch, std::size_t node, std::size_t parent, Token longest) {
     if (const Token first = branch.below.front(); tokens_[first].size() == branch.depth) {
-      entries_[first].shorter = longest & kNoToken;
+      entries_[first].shorter = longest;
       longest = first;
       branch.below = branch.below.subspan(1);
     }
@@ -157,19 +157,39 @@ std::vector<Vocabulary::Bucket> buckets_of(Tokens tokens) {
 
 struct MergeIndex {
   std::vector<std::uint64_t> filter;
-  std::vector<Token> slots;
+  std::vector<Vocabulary::Merge> slots;
 };
 
 MergeIndex index_merges(std::span<const Vocabulary::Entry> entries) {
-  const std::size_t room = std::bit_ceil(entries.size());
-  MergeIndex index{std::vector<std::uint64_t>(room / 4), std::vector<Token>(room * 2, kNoToken)};
+  const std::size_t room = std::bit_ceil(entries.size() * 5 / 4);
+  MergeIndex index{std::vector<std::uint64_t>(room / 4),
+                   std::vector(room, Vocabulary::Merge{.token = kNoToken})};
   for (Token token = kByteTokens; token < entries.size(); ++token) {
-    std::uint64_t hash = Vocabulary::hash_of(entries[token].left, entries[token].right);
+    const auto [left, right, shorter, size] = entries[token];
+    std::uint64_t hash = Vocabulary::hash_of(left, right);
     index.filter[hash & (index.filter.size() - 1)] |= Vocabulary::filter_bits(hash);
-    while (index.slots[hash & (index.slots.size() - 1)] != kNoToken) ++hash;
-    index.slots[hash & (index.slots.size() - 1)] = token;
+    while (index.slots[hash & (index.slots.size() - 1)].token != kNoToken) ++hash;
+    index.slots[hash & (index.slots.size() - 1)] = {Vocabulary::pair_of(left, right) & kPairBits,
+                                                    token & kNoToken};
   }
   return index;
+}
+
+std::vector<Vocabulary::Seams> seams_of(Tokens tokens, std::span<const Vocabulary::Entry> entries) {
+  std::vector<Vocabulary::Seams> table(1);
+  Vocabulary::Seams& seams = table.front();
+  for (Token token = kByteTokens; token < entries.size(); ++token) {
+    const std::size_t left = tokens[entries[token].left].size();
+    const char* const at = tokens[token].data() + left;
+    if (static_cast<std::uint8_t>(*at) < Vocabulary::kFirstWideLead) continue;
+    if (std::min(left, tokens[token].size() - left) < Vocabulary::kSeamReach) {
+      seams.of_short_halves[static_cast<std::uint8_t>(at[-1])] |= 1U << (*at & 31);
+    } else {
+      const std::uint64_t hash = Vocabulary::hash_of_seam(at);
+      seams.filter[hash % seams.filter.size()] |= Vocabulary::filter_bits(hash);
+    }
+  }
+  return table;
 }
 
 template <class... Tables>
@@ -190,12 +210,10 @@ VocabularyImage compile_vocabulary(Tokens tokens) {
   const std::vector<Node> nodes = TrieBuilder(tokens, entries).build();
   const std::vector<Vocabulary::Bucket> buckets = buckets_of(tokens);
   const MergeIndex merges = index_merges(entries);
-  std::vector<std::uint16_t> sizes;
-  for (const std::string& text : tokens) sizes.push_back(static_cast<std::uint16_t>(text.size()));
 
   const auto length = [](const auto& table) { return static_cast<std::uint32_t>(table.size()); };
-  return join({length(buckets), length(merges.filter), length(merges.slots), length(nodes), length(entries)},
-              buckets, merges.filter, merges.slots, nodes, entries, sizes);
+  return join({length(buckets), length(merges.filter), length(merges.slots), length(entries)},
+              seams_of(tokens, entries), buckets, merges.filter, merges.slots, entries, nodes);
 }
 
 }  // namespace holdfast::tokens

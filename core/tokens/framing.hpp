@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/request.hpp"
@@ -24,30 +25,18 @@ struct Framing {
 inline constexpr std::uint64_t kMessageFraming = 4;
 
 constexpr Framing framing_of(Family family, Api api) {
-  const bool chat = api == Api::chat;
-  switch (family) {
-    case Family::other:
-    case Family::gpt_4:
-      return chat ? Framing{.request = 3,
-                            .call = 13,
-                            .parallel_calls = 12,
-                            .tools = 13,
-                            .schema = 15,
-                            .own_message = 4}
-                  : Framing{.request = 3, .call = 11, .tools = 11, .required_call = 9, .schema = 9};
-    case Family::o_series:
-      return chat ? Framing{.request = 2, .assistant = 2, .call = 19, .tools = 18, .schema = 15}
-                  : Framing{.request = 2, .assistant = 2, .call = 17, .tools = 14, .schema = 8};
-    case Family::gpt_5:
-      return chat ? Framing{.request = 2,
-                            .assistant = 2,
-                            .call = 19,
-                            .tools = 18,
-                            .parallel_tools = 80,
-                            .schema = 15}
-                  : Framing{.request = 2, .assistant = 2, .call = 17, .tools = 17, .schema = 8};
-  }
-  return {};
+  constexpr std::array<Framing, 3> kChat{{
+      {.request = 3, .call = 13, .parallel_calls = 12, .tools = 12, .schema = 9, .own_message = 4},
+      {.request = 2, .assistant = 2, .call = 19, .tools = 17, .schema = 10},
+      {.request = 2, .assistant = 2, .call = 19, .tools = 18, .parallel_tools = 80, .schema = 10},
+  }};
+  constexpr std::array<Framing, 3> kResponses{{
+      {.request = 3, .call = 11, .tools = 10, .required_call = 9, .schema = 7},
+      {.request = 2, .assistant = 2, .call = 17, .tools = 13, .schema = 6},
+      {.request = 2, .assistant = 2, .call = 17, .tools = 16, .schema = 6},
+  }};
+  const std::size_t row = family == Family::gpt_5 ? 2 : family == Family::o_series ? 1 : 0;
+  return (api == Api::chat ? kChat : kResponses)[row];
 }
 
 }  // namespace holdfast::tokens

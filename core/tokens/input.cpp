@@ -16,6 +16,8 @@ constexpr std::size_t kShortestCached = 48;
 constexpr std::uint64_t kLeastMessageFraming = 3;
 constexpr std::uint64_t kLowDetailImage = 85;
 constexpr std::uint64_t kImage = 765;
+/// An item that only its provider can read may be mostly base64.
+constexpr std::uint64_t kLargestOtherItem = 2'000;
 
 constinit CountCache cache;
 
@@ -76,9 +78,7 @@ class Counter {
         (request_.tools.empty() ? total_.lower_bound : total_.text_lower_bound) += add_parts(item, Use::text);
         break;
       case Item::Kind::reasoning: add_parts(item, Use::text); break;
-      case Item::Kind::other:
-        total_.tokens += std::min<std::uint64_t>(item.source.raw().size() / 4, 2'000);
-        break;
+      case Item::Kind::other: add_other(item); break;
     }
   }
 
@@ -96,6 +96,12 @@ class Counter {
     total_.tokens +=
         framing_.call + (2 * tokens::count(rules_.encoding, item.name.escaped())) + arguments.tokens;
     total_.lower_bound += arguments.least;
+  }
+
+  void add_other(const Item& item) {
+    // A compaction stands for everything before it.
+    if (item.source["type"] == "compaction") total_ = {.tokens = framing_.request};
+    total_.tokens += std::min<std::uint64_t>(item.source.raw().size() / 4, kLargestOtherItem);
   }
 
   /// Returns the lower bound, for the caller to put where it belongs.
@@ -130,7 +136,9 @@ class Counter {
     total_.exact = false;
     total_.tokens += framing_.tools + own_message();
     if (!request_.settings.parallel_tool_calls.is_false()) total_.tokens += framing_.parallel_tools;
-    if (choice.mode == ToolChoice::Mode::required) total_.tokens += framing_.required_call;
+    if (choice.mode == ToolChoice::Mode::required && choice.scope != ToolChoice::Scope::allowed) {
+      total_.tokens += framing_.required_call;
+    }
     // Other servers may show the model only the tools that it is allowed to call.
     const bool all_shown = rules_.exact || (choice.mode != ToolChoice::Mode::none &&
                                             choice.scope == ToolChoice::Scope::declared);
@@ -150,7 +158,7 @@ class Counter {
     total_.tokens +=
         framing_.schema + own_message() + size.tokens + text_size(format.name.string(), Use::text).tokens;
     if (format.description.is_set())
-      total_.tokens += text_size(format.description.string(), Use::text).tokens;
+      total_.tokens += 2 + text_size(format.description.string(), Use::text).tokens;
     // Other servers may give the schema to their decoder alone.
     if (rules_.exact) total_.lower_bound += size.least;
   }

@@ -1,8 +1,12 @@
 #include "core/tokens/render.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
+
+#include "core/json/lexical.hpp"
 
 namespace holdfast::tokens {
 namespace {
@@ -21,7 +25,11 @@ class Separator {
   std::string_view next_;
 };
 
-/// Whether `holder`'s keys are keywords, or else names or data.
+/// The provider's decoder enforces these, so the model is not shown them.
+constexpr std::array<std::string_view, 6> kDecoderKeywords{"$schema", "required", "additionalProperties",
+                                                           "format",  "minimum",  "maximum"};
+
+/// Whether an object's keys are keywords, or else names or data.
 enum class Keys : std::uint8_t { keywords, names, data };
 
 Keys keys_under(Keys holder, std::string_view key) {
@@ -36,10 +44,7 @@ void write_json(Buffer& out, Value value, Keys keys) {
   if (value.is_object()) {
     out.append('{');
     for (const json::Member member : value.members()) {
-      if (keys == Keys::keywords &&
-          (member.key == "required" || member.key == "additionalProperties" || member.key == "$schema")) {
-        continue;
-      }
+      if (keys == Keys::keywords && std::ranges::count(kDecoderKeywords, member.key) != 0) continue;
       comma();
       out.append('"', member.key, "\":");
       write_json(out, member.value, keys_under(keys, member.key));
@@ -61,11 +66,13 @@ void write_json(Buffer& out, Value value, Keys keys) {
   }
 }
 
-void write_comment(Buffer& out, Value text) {
-  if (text.string().empty()) return;
-  out.append("// ");
-  text.string().decode_to(out);
-  out.append('\n');
+/// Writes each line that is not blank, trimmed. The first begins with `opening`.
+void write_comment(Buffer& out, Value text, std::string_view opening = "// ") {
+  Buffer scratch;
+  for (const auto each : std::views::split(text.string().decode(scratch), '\n')) {
+    const std::string_view line = json::trim({each.begin(), each.end()});
+    if (!line.empty()) out.append(std::exchange(opening, "// "), line, '\n');
+  }
 }
 
 void write_type(Buffer& out, Value schema);
@@ -136,11 +143,7 @@ void write_type(Buffer& out, Value schema) {
 
 void render_tool(Buffer& out, const Tool& tool) {
   // The slashes that open the comment share a token with the end of the line before.
-  if (!tool.description.string().empty()) {
-    out.append(' ');
-    tool.description.string().decode_to(out);
-    out.append('\n');
-  }
+  write_comment(out, tool.description, " ");
   out.append("type ", tool.name.escaped(), " = (");
   if (tool.kind == Tool::Kind::custom) {
     write_json(out, tool.parameters, Keys::data);

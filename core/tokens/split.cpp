@@ -1,7 +1,10 @@
 #include "core/tokens/split.hpp"
 
-#include "core/tokens/block.hpp"
+#include <bit>
+#include <cstring>
+
 #include "core/tokens/characters.hpp"
+#include "core/tokens/split_ascii.hpp"
 
 // Made by the generator and embedded by tables.S.
 extern "C" const holdfast::tokens::CharacterTable holdfast_characters;
@@ -27,33 +30,10 @@ class Matcher {
 
   template <Pattern Which>
   [[gnu::always_inline]] const char* piece(const char* at) const {
-    // Most pieces are a short ASCII word after at most one space. Its length is found without a branch.
-    if (end_ - at > static_cast<std::ptrdiff_t>(sizeof(Block)) + 2) [[likely]] {
-      const char* const word = at + (*at == ' ' ? 1 : 0);
-      if (is_ascii_letter(*word)) {
-        Block block{};
-        std::memcpy(&block, word + 1, sizeof block);
-        if constexpr (Which == Pattern::cl100k) block |= kCaseBit;
-        const char* const stop = word + 1 + leading_in_range(block, 'a', 'z');
-        if (ends_word(*stop)) [[likely]] {
-          return stop;
-        }
-      }
-    }
     return Which == Pattern::o200k ? o200k_piece(at) : cl100k_piece(at);
   }
 
  private:
-  static bool is_ascii_letter(char byte) { return static_cast<std::uint8_t>((byte | kCaseBit) - 'a') < 26; }
-  static bool ends_word(char byte) {
-    static constexpr auto kEnds = [] {
-      std::array<bool, 256> ends{};
-      for (int c = 0; c < 0x80; ++c) ends[c] = c != '\'' && ((c | kCaseBit) < 'a' || (c | kCaseBit) > 'z');
-      return ends;
-    }();
-    return kEnds[static_cast<std::uint8_t>(byte)];
-  }
-
   [[gnu::always_inline]] const char* o200k_piece(const char* at) const {
     const Character first = read(at);
     if (first.is(kCased)) return contraction(cased_word(at));
@@ -69,10 +49,10 @@ class Matcher {
   [[gnu::always_inline]] const char* cl100k_piece(const char* at) const {
     if (const char* const stop = contraction(at); stop != at) return stop;
     const Character first = read(at);
-    if (first.is(kLetter)) return letters(at + first.size);
+    if (first.is(kLetter)) return skip(at + first.size, kLetter);
     if (first.is(kNumber)) return digits(at + first.size);
     const Character second = read(at + first.size);
-    if (second.is(kLetter) && !first.is(kNewline)) return letters(at + first.size);
+    if (second.is(kLetter) && !first.is(kNewline)) return skip(at + first.size, kLetter);
     if (first.is(kSymbol) || (*at == ' ' && second.is(kSymbol))) {
       return line_ends(skip(at + first.size, kSymbol), '\n');
     }
@@ -87,12 +67,8 @@ class Matcher {
       at += next.size;
       if (next.is(kLower)) after_caseless = at;
     }
-    if (next.is(kLower)) return skip(at + leading_in_range(load_block(at, end_), 'a', 'z'), kLower);
+    if (next.is(kLower)) return skip(at, kLower);
     return after_caseless != nullptr ? after_caseless : at;
-  }
-
-  const char* letters(const char* at) const {
-    return skip(at + leading_in_range(load_block(at, end_) | kCaseBit, 'a', 'z'), kLetter);
   }
 
   /// `(?i:'s|'t|'m|'d|'re|'ve|'ll)?`, in which the long s folds to s.
@@ -129,9 +105,8 @@ class Matcher {
     const char* last = start;
     const char* after_newline = nullptr;
     for (Character next = read(at); next.is(kSpace); next = read(at)) {
-      const std::size_t blanks = *at == ' ' ? leading_in_range(load_block(at, end_), ' ', ' ') : 1;
-      last = at + blanks - 1;
-      at = last + next.size;
+      last = at;
+      at += next.size;
       if (next.is(kNewline)) after_newline = at;
     }
     if (at == end_ && pattern == Pattern::cl100k) return at;
@@ -172,6 +147,14 @@ class Matcher {
   const char* end_;
 };
 
+/// Whether a window at `at` is likely to repay its cost.
+bool starts_ascii_window(const char* at, const char* end) {
+  if (end - at < static_cast<std::ptrdiff_t>(kWindow)) return false;
+  std::uint64_t start = 0;
+  std::memcpy(&start, at, sizeof start);
+  return (start & 0x8080808080808080) == 0;
+}
+
 template <Pattern Which>
 Cuts cut(std::string_view text, std::span<const char*> room) {
   const char* const end = text.data() + text.size();
@@ -179,7 +162,15 @@ Cuts cut(std::string_view text, std::span<const char*> room) {
   const char* at = text.data();
   room[0] = at;
   std::size_t count = 1;
-  for (; at != end && count < room.size(); ++count) room[count] = at = matcher.piece<Which>(at);
+  while (at != end && count + kWindow <= room.size()) {
+    if (starts_ascii_window(at, end)) {
+      auto [cuts, stuck] = split_ascii(Which, at);
+      for (; cuts != 0; cuts &= cuts - 1) room[count++] = at + std::countr_zero(cuts);
+      at = room[count - 1];
+      if (!stuck) continue;
+    }
+    room[count++] = at = matcher.piece<Which>(at);
+  }
   return room.first(count);
 }
 

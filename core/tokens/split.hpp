@@ -17,7 +17,7 @@ using Cuts = std::span<const char* const>;
 /// Cuts text as the pattern's matches would, in linear time.
 class Splitter {
  public:
-  static constexpr std::size_t kBatch = 128;
+  static constexpr std::size_t kBatch = 256;
 
   // NOLINTNEXTLINE(*-member-init): `next` writes the cuts
   Splitter(Pattern pattern, std::string_view text) : pattern_(pattern), rest_(text) {}

@@ -79,12 +79,14 @@ const ModelRow* find_row(const Vendor& vendor, std::string_view name) {
   return nullptr;
 }
 
-tokens::Rules counting_for(std::string_view name, bool served_by_openai) {
+tokens::Rules counting_for(std::string_view name, bool exact) {
   for (const Lineage& lineage : kLineages) {
     if (!name.starts_with(lineage.stem)) continue;
     const std::string_view rest = name.substr(lineage.stem.size());
-    if (rest.empty() || rest[0] == '-' || rest[0] == '.' || rest[0] == ':') {
-      return {.encoding = lineage.encoding, .exact = served_by_openai, .family = lineage.family};
+    // The point releases of GPT-4 changed the tokenizer, so each is listed.
+    if (rest.empty() || rest[0] == '-' || rest[0] == ':' ||
+        (rest[0] == '.' && lineage.family == Family::gpt_5)) {
+      return {.encoding = lineage.encoding, .exact = exact, .family = lineage.family};
     }
   }
   return {};
@@ -106,7 +108,8 @@ ModelFacts model_facts(Kind kind, std::string_view model) {
   const bool fine_tuned = model.starts_with("ft:");  // ft:BASE:ORGANISATION:SUFFIX:ID
   if (fine_tuned) model = model.substr(3, model.find(':', 3) - 3);
 
-  ModelFacts facts{.counting = counting_for(model, vendor == kOpenAi)};
+  // The search models report their input without the framing of its messages.
+  ModelFacts facts{.counting = counting_for(model, vendor == kOpenAi && !model.contains("-search"))};
   const ModelRow* const row = vendor != nullptr ? find_row(*vendor, model) : nullptr;
   if (row == nullptr) return facts;
   facts.context_window = row->context_window;
