@@ -12,9 +12,6 @@ namespace holdfast::schema {
 namespace {
 
 constexpr std::size_t kMaxSubschemas = 200'000;
-/// Bounds the time that compiling a schema's patterns takes. Each counts for at least `kLeastInstructions`.
-constexpr std::size_t kMaxPatternInstructions = 1'000'000;
-constexpr std::size_t kLeastInstructions = 100;
 
 /// An allowance for what each JSON value of a schema becomes: its index entry, and a field or an enum's item.
 constexpr std::size_t kBytesPerValue = 64;
@@ -116,14 +113,10 @@ const Pattern* Compiler::pattern(std::string_view source, Keyword keyword, json:
     return &known->second;
   }
   if (error_) return nullptr;
-  auto compiled = Pattern::compile(source);
+  auto compiled = Pattern::compile(source, pattern_budget_);
   if (!compiled) {
     fail(keyword, where, fmt::format("is not a usable regular expression: {}", compiled.error()));
     return nullptr;
-  }
-  pattern_instructions_ += std::max(compiled->instructions(), kLeastInstructions);
-  if (pattern_instructions_ > kMaxPatternInstructions) {
-    fail(keyword, where, "is past the limit on the total size of a schema's patterns");
   }
   return &program_->patterns.emplace(source, std::move(*compiled)).first->second;
 }

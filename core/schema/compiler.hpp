@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <set>
@@ -51,7 +51,7 @@ class Compiler {
   std::vector<Location> locations_;  ///< by node
   std::unordered_map<const json::Node*, NodeId> nodes_;
   std::set<const Resource*> entered_;
-  std::size_t pattern_instructions_ = 0;
+  std::int64_t pattern_budget_ = kPatternBudget;
   std::optional<CompileError> error_;
 };
 

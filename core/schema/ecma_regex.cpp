@@ -49,7 +49,7 @@ class Translator {
   std::expected<PortableRegex, std::string> run() {
     while (!rest_.empty() && error_.empty()) atom();
     if (!error_.empty()) return std::unexpected(std::string(error_));
-    return PortableRegex{std::move(out_), has_backreference_};
+    return PortableRegex{std::move(out_), has_backreference_, ignores_case_, categories_};
   }
 
  private:
@@ -81,8 +81,9 @@ class Translator {
     const bool is_named = rest_.starts_with('<') && !rest_.starts_with("<=") && !rest_.starts_with("<!");
     emit(is_named ? "?P" : "?");
     // Flags such as `(?s)` come from other languages, whose meaning they keep.
-    const std::string_view flags = rest_.substr(0, rest_.find_first_not_of("ims"));
+    const std::string_view flags = rest_.substr(0, rest_.find_first_not_of("imsxUJn"));
     dot_matches_all_ = dot_matches_all_ || flags.contains('s');
+    ignores_case_ = ignores_case_ || flags.contains('i');
     multiline_ = multiline_ || flags.contains('m');
   }
 
@@ -181,6 +182,7 @@ class Translator {
   }
 
   void property(char letter) {
+    ++categories_;
     out_ += {'\\', letter};
     if (!take("{")) return;
     if (!take("General_Category=")) take("gc=");
@@ -203,7 +205,9 @@ class Translator {
   bool in_class_ = false;
   bool dot_matches_all_ = false;
   bool multiline_ = false;
+  bool ignores_case_ = false;
   bool has_backreference_ = false;
+  std::size_t categories_ = 0;
 };
 
 }  // namespace

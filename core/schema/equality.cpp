@@ -67,7 +67,7 @@ bool ValueSet::contains(json::Value value) const {
   constexpr std::size_t kFewStrings = 8;
   const std::string_view text = decoded(value);
   if (strings_.size() <= kFewStrings) return std::ranges::find(strings_, text) != strings_.end();
-  return std::binary_search(strings_.begin(), strings_.end(), text, shorter_or_less);
+  return std::ranges::binary_search(strings_, text, shorter_or_less);
 }
 
 json::Value first_duplicate(json::Value array) {

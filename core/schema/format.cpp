@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <idn2.h>
+#include <re2/re2.h>
 
 #include "core/json/lexical.hpp"
-#include "core/schema/uri.hpp"
 
 namespace holdfast::schema {
 namespace {
@@ -169,6 +171,24 @@ bool is_email(std::string_view text) {
   if (at == std::string_view::npos) return false;
   const std::string_view local = text.substr(0, at);
   return (all_dotted_parts(local, is_atom) || is_quoted(local)) && is_mail_domain(text.substr(at + 1));
+}
+
+/// RFC 3986, appendix A. Boost.URL 1.81 will not do: it refuses `http://10.0.0.1.example.com`.
+bool is_uri(std::string_view text) {
+  constexpr std::string_view kPlain = R"(-\w.~!$&'()*+,;=)";
+  const auto run_of = [&](std::string_view more) {
+    return fmt::format("(?:[{}{}]|%[[:xdigit:]]{{2}})*", kPlain, more);
+  };
+  thread_local const RE2 grammar(fmt::format(
+      R"([a-zA-Z][-+.a-zA-Z0-9]*:)"
+      R"((?://(?:{user}@)?(?:\[(?:[[:xdigit:]:.]+|[vV][[:xdigit:]]+\.[{plain}:]+)\]|{host})(?::\d*)?(?:/{path})?)"
+      R"(|/?(?:(?:[{plain}:@]|%[[:xdigit:]]{{2}}){path})?)(?:\?{query})?(?:#{query})?)",
+      fmt::arg("plain", kPlain), fmt::arg("user", run_of(":")), fmt::arg("host", run_of("")),
+      fmt::arg("path", run_of(":@/")), fmt::arg("query", run_of(":@/?"))));
+  if (!RE2::FullMatch({text.data(), text.size()}, grammar)) return false;
+  const std::size_t bracket = text.find('[');
+  if (bracket == std::string_view::npos || to_lower(text[bracket + 1]) == 'v') return true;
+  return is_address<AF_INET6>(text.substr(bracket + 1, text.find(']') - bracket - 1));
 }
 
 bool is_uuid(std::string_view text) {

@@ -23,7 +23,7 @@ constexpr std::uint32_t kBacktrackHeapKiB = 64U << 10U;
 /// At worst RE2 runs every instruction on every byte and cannot be stopped, so a large program on a long
 /// text goes to PCRE2, which can.
 constexpr std::size_t kLargeProgram = 256;
-constexpr std::size_t kMostAutomatonWork = std::size_t{1} << 27U;
+constexpr std::size_t kMostAutomatonWork = std::size_t{1} << 21U;
 
 template <auto kFree>
 struct Release {
@@ -47,6 +47,24 @@ struct Meter {
   }
 };
 
+/// A category is hundreds of ranges, and to ignore case the engines visit each code point of a range.
+std::int64_t parsing_work(const PortableRegex& regex) {
+  std::size_t work = 32 + regex.text.size() + (regex.categories * 500);
+  if (!regex.ignores_case) return static_cast<std::int64_t>(work);
+  for (std::size_t at = 0; (at = regex.text.find('-', at)) != std::string::npos;) {
+    const auto next = static_cast<unsigned char>(regex.text[++at]);
+    if (next == '\\' || next >= 0x80) work += 5000;
+  }
+  return static_cast<std::int64_t>(work);
+}
+
+/// RE2 unrolls counted repeats, and some of its passes are quadratic.
+std::int64_t automaton_work(const PortableRegex& regex, std::size_t instructions) {
+  const std::size_t unrolling = std::ranges::count(regex.text, '{') * 32;
+  return static_cast<std::int64_t>(std::min<std::size_t>(
+      unrolling + instructions + (instructions * instructions / 4096), kPatternBudget / 4));
+}
+
 const unsigned char* units(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data());
 }
@@ -61,12 +79,18 @@ void Pattern::Free::operator()(pcre2_code* code) const {
   pcre2_code_free(code);
 }
 
-std::expected<Pattern, std::string> Pattern::compile(std::string_view source) {
+std::expected<Pattern, std::string> Pattern::compile(std::string_view source, std::int64_t& budget) {
   if (source.size() > kMaxPatternBytes) return std::unexpected("longer than 64 KiB");
   const auto regex = translate_regex(source);
   if (!regex) return std::unexpected(regex.error());
+  budget -= parsing_work(*regex);
+  if (budget < 0) return std::unexpected("the schema's patterns are too large in all");
   Pattern pattern;
-  if (!regex->has_backreference) pattern.build_automaton(regex->text);
+  // PCRE2 compiles far more cheaply, so it takes the rest of a schema that is running short.
+  if (!regex->has_backreference && budget > kPatternBudget / 2) {
+    pattern.build_automaton(*regex);
+    budget -= automaton_work(*regex, pattern.instructions_);
+  }
   if (!pattern.automaton_ || pattern.instructions_ > kLargeProgram) {
     const auto built = pattern.build_backtracker(regex->text);
     if (!built && !pattern.automaton_) return std::unexpected(built.error());
@@ -74,15 +98,15 @@ std::expected<Pattern, std::string> Pattern::compile(std::string_view source) {
   return pattern;
 }
 
-void Pattern::build_automaton(const std::string& regex) {
-  const bool has_category = regex.contains("\\p") || regex.contains("\\P");
-  const std::size_t wanted = kLeastAutomatonBytes * (has_category ? 8 : 1) + (regex.size() * 256);
+void Pattern::build_automaton(const PortableRegex& regex) {
+  const std::size_t wanted =
+      kLeastAutomatonBytes * (regex.categories > 0 ? 8 : 1) + (regex.text.size() * 256);
   const std::size_t memory = std::min(wanted, kMostAutomatonBytes);
   RE2::Options options;
   options.set_log_errors(false);
   options.set_never_capture(true);
   options.set_max_mem(static_cast<std::int64_t>(memory));
-  automaton_.reset(new RE2(regex, options));
+  automaton_.reset(new RE2(regex.text, options));
   if (automaton_->ok()) {
     footprint_ = memory;
     instructions_ = automaton_->ProgramSize();
@@ -116,7 +140,7 @@ bool Pattern::search(std::string_view text, std::int64_t& budget) const {
   if (backtracker_ && (!automaton_ || instructions_ * text.size() > kMostAutomatonWork)) {
     return backtrack(text, budget);
   }
-  budget -= 4 + static_cast<std::int64_t>(text.size() / 4);
+  budget -= 4 + static_cast<std::int64_t>(text.size() * std::min(instructions_, 2 * kLargeProgram) / 32);
   return budget >= 0 &&
          automaton_->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, nullptr, 0);
 }

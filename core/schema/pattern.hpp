@@ -14,10 +14,16 @@ struct pcre2_real_code_8;
 
 namespace holdfast::schema {
 
+struct PortableRegex;
+
+/// Bounds the time spent compiling one schema's patterns. The unit is about one RE2 instruction.
+inline constexpr std::int64_t kPatternBudget = 1'000'000;
+
 /// An ECMA-262 regular expression: run by RE2 where that can express it, else by PCRE2 under a work limit.
 class Pattern {
  public:
-  static std::expected<Pattern, std::string> compile(std::string_view source);
+  /// Takes the work done from `budget`, which starts at `kPatternBudget`, and fails when that runs out.
+  static std::expected<Pattern, std::string> compile(std::string_view source, std::int64_t& budget);
 
   /// Whether it matches anywhere in UTF-8 `text`. Takes the work done from `budget`; the answer means
   /// nothing if that ends up negative.
@@ -25,8 +31,6 @@ class Pattern {
 
   /// The most memory that it comes to hold.
   [[nodiscard]] std::size_t footprint() const { return footprint_; }
-  /// A measure of the time that compiling it took.
-  [[nodiscard]] std::size_t instructions() const { return instructions_; }
 
  private:
   struct Free {
@@ -34,7 +38,7 @@ class Pattern {
     void operator()(pcre2_real_code_8* code) const;
   };
 
-  void build_automaton(const std::string& regex);
+  void build_automaton(const PortableRegex& regex);
   std::expected<void, std::string> build_backtracker(const std::string& regex);
   bool backtrack(std::string_view text, std::int64_t& budget) const;
 

@@ -1,6 +1,7 @@
 #include "core/schema/program.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace holdfast::schema {
 namespace {
@@ -69,8 +70,8 @@ std::optional<NodeId> analyse(Program& program) {
   // A depth-first walk on a stack of its own, since references can chain without limit.
   enum class Visit : std::uint8_t { unseen, open, done };
   std::vector<Visit> visits(program.nodes.size());
-  std::vector<NodeId> stack;
-  for (NodeId id = 0; id < program.nodes.size(); ++id) stack.push_back(id);
+  std::vector<NodeId> stack(program.nodes.size());
+  std::iota(stack.begin(), stack.end(), kRootNode);
   while (!stack.empty()) {
     const NodeId id = stack.back();
     if (visits[id] != Visit::unseen) {

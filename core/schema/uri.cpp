@@ -17,10 +17,6 @@ bool is_sound(const urls::result<urls::url_view>& parsed) {
 
 }  // namespace
 
-bool is_uri(std::string_view text) {
-  return is_sound(urls::parse_uri(text));
-}
-
 std::string resolve_uri(std::string_view base, std::string_view reference) {
   const auto parsed_base = urls::parse_uri(base);
   const auto parsed_reference = urls::parse_uri_reference(reference);

@@ -6,8 +6,6 @@
 /// All that schemas need of Boost.URL, whose headers are slow to compile.
 namespace holdfast::schema {
 
-bool is_uri(std::string_view text);
-
 /// `reference` made absolute. One that is no URI reference, such as a name with spaces, stands for itself.
 std::string resolve_uri(std::string_view base, std::string_view reference);
 

@@ -163,10 +163,8 @@ bool Validator::check_object(const Node& node, json::Value object, Marks* marks)
     }
     if (!rules.patterns.empty() && !check_patterns(node, member, evaluated)) return false;
     if (!evaluated && rules.additional != kNoNode) {
-      evaluated = check(rules.additional, member.value);
-      // A field that has no place here is no sign that the rest fitted.
-      if (nodes_[rules.additional].types == 0) fault_.reach = object.node();
-      if (!evaluated) return false;
+      if (!check_additional(rules.additional, object, member.value)) return false;
+      evaluated = true;
     }
     if (marks != nullptr && evaluated) (*marks)[count] = true;
     ++count;
@@ -175,6 +173,13 @@ bool Validator::check_object(const Node& node, json::Value object, Marks* marks)
   return check_size(node, object, count, rules.size, Keyword::min_properties, Keyword::max_properties) &&
          (rules.names == kNoNode || check_names(node, object)) &&
          (rules.dependencies.empty() || check_dependencies(node, object, marks));
+}
+
+bool Validator::check_additional(NodeId id, json::Value object, json::Value field) {
+  if (check(id, field)) return true;
+  // A field that has no place here is no sign that the rest fitted.
+  if (nodes_[id].types == 0) fault_.reach = object.node();
+  return false;
 }
 
 bool Validator::check_patterns(const Node& node, json::Member member, bool& evaluated) {

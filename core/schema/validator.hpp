@@ -46,6 +46,7 @@ class Validator {
   bool check_array(const Node& node, json::Value array, Marks* marks);
   bool check_contains(const Node& node, json::Value array, Marks* marks);
   bool check_object(const Node& node, json::Value object, Marks* marks);
+  bool check_additional(NodeId id, json::Value object, json::Value field);
   bool check_patterns(const Node& node, json::Member member, bool& evaluated);
   bool check_names(const Node& node, json::Value object);
   bool check_dependencies(const Node& node, json::Value object, Marks* marks);
