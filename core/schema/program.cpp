@@ -1,7 +1,6 @@
 #include "core/schema/program.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace holdfast::schema {
 namespace {
@@ -71,7 +70,7 @@ std::optional<NodeId> analyse(Program& program) {
   enum class Visit : std::uint8_t { unseen, open, done };
   std::vector<Visit> visits(program.nodes.size());
   std::vector<NodeId> stack(program.nodes.size());
-  std::iota(stack.begin(), stack.end(), kRootNode);
+  for (NodeId id = 0; id < stack.size(); ++id) stack[id] = id;
   while (!stack.empty()) {
     const NodeId id = stack.back();
     if (visits[id] != Visit::unseen) {
