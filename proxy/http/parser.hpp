@@ -69,7 +69,10 @@ class Parser : public wire::basic_parser<IsRequest> {
     return on_body_impl(bytes, error);
   }
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) final {}
-  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, error_code& /*error*/) final {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, Text extensions, error_code& error) final {
+    // Beast lets a quoted value hold a line feed, at which another server would end the line.
+    if (extensions.find('\n') != Text::npos) error = wire::error::bad_chunk_extension;
+  }
   void on_finish_impl(error_code& /*error*/) final {}
 
   Fields& fields_;

@@ -20,6 +20,14 @@ bool has_doubtful_coding(const Fields& fields, bool is_http11) {
   return false;
 }
 
+/// Beast joins a folded line to the one before, where another server might read it as a field.
+bool has_folded_line(std::string_view head) {
+  for (std::size_t end = head.find('\n'); end < head.size() - 1; end = head.find('\n', end + 1)) {
+    if (head[end + 1] == ' ' || head[end + 1] == '\t') return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::span<char> RequestReader::prepare() {
@@ -59,13 +67,16 @@ RequestReader::Progress RequestReader::check_head() {
   is_http11_ = parser_->version() >= 11;
   keep_alive_ = is_http11_ && parser_->keep_alive();
   body_size_ = parser_->content_length().value_or(0);
+  if (has_folded_line(input_.view().substr(0, parsed_))) {
+    return reject(400, "A header line must not start with white space.");
+  }
   if (has_doubtful_coding(request_.fields, is_http11_)) {
     return reject(400, "The only Transfer-Encoding accepted is \"chunked\", on HTTP/1.1.");
   }
   if (!equals_ignoring_case(request_.fields.find("content-encoding").value_or("identity"), "identity")) {
     return reject(415, "Compressed request bodies are not accepted. Send the body without Content-Encoding.");
   }
-  const bool waits = !parser_->is_done() && parsed_ == input_.size() &&
+  const bool waits = is_http11_ && !parser_->is_done() && parsed_ == input_.size() &&
                      equals_ignoring_case(request_.fields.find("expect").value_or(""), "100-continue");
   return waits ? Progress::awaits_continue : Progress::complete;
 }

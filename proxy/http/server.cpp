@@ -16,7 +16,7 @@ class Connection;
 /// Reading stops when this much has come behind a request that is still being answered.
 constexpr std::size_t kMaxPipelinedBytes = 64 * 1024;
 /// How long a closing connection is read from, so that unread bytes do not reset it under the reply.
-constexpr std::chrono::seconds kLinger{5};
+constexpr std::chrono::seconds kLinger{30};
 
 }  // namespace
 
