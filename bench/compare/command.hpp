@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "proxy/http/loop.hpp"
+
+namespace holdfast::bench {
+
+struct CompareOptions {
+  std::vector<std::string> workloads;  ///< none means all
+  std::string client_api = "chat";
+  std::string upstream_api;  ///< empty: the client's
+  std::size_t rounds = 5;
+  http::Clock::duration window = std::chrono::seconds(2);  ///< timed, in each round
+  std::string holdfast;
+  std::string nginx;
+  std::string json_file;
+};
+
+/// Throws if a proxy does not start or any answer is wrong.
+void run_compare(const CompareOptions& options);
+
+}  // namespace holdfast::bench
