@@ -30,7 +30,9 @@ SURROGATES = range(0xD800, 0xE000)
 def load_encoding(name: str, folder: Path) -> tiktoken.Encoding:
     """Gives tiktoken's own definition of the encoding, with the ranks read from `folder`."""
     lines = (folder / f"{name}.tiktoken").read_text().splitlines()
-    ranks = {base64.b64decode(token): int(rank) for token, rank in map(str.split, lines)}
+    ranks = {
+        base64.b64decode(token): int(rank) for token, rank in map(str.split, lines)
+    }
     with mock.patch.object(openai_public, "load_tiktoken_bpe", return_value=ranks):
         return tiktoken.Encoding(**openai_public.ENCODING_CONSTRUCTORS[name]())
 
@@ -60,7 +62,9 @@ def built_in_texts(encoding: tiktoken.Encoding) -> dict[str, str]:
         "prose": "".join(topics.values()),
         "code": "".join(path.read_text("utf-8") for path in modules)[:2_000_000],
         "cjk": cjk_sentences(encoding, dice),
-        "emoji": "".join(dice.choice(emoji) + dice.choice(["", "", " "]) for _ in range(250_000)),
+        "emoji": "".join(
+            dice.choice(emoji) + dice.choice(["", "", " "]) for _ in range(250_000)
+        ),
         "every-code-point": random_unicode(dice),
     }
 
@@ -86,10 +90,15 @@ def time_tiktoken(encoding: tiktoken.Encoding, text: str) -> tuple[int, float]:
     return count, time.process_time() - start
 
 
-def compare(microbench: Path, encodings: list[tiktoken.Encoding], name: str, text: str) -> bool:
-    """Prints a row for each encoding. The two sides take turns, and the best time of each stands."""
+def compare(
+    microbench: Path, encodings: list[tiktoken.Encoding], name: str, text: str
+) -> bool:
+    """Prints a row for each encoding. The sides take turns; best times stand."""
     rounds = [
-        (list(time_holdfast(microbench, text)), [time_tiktoken(each, text) for each in encodings])
+        (
+            list(time_holdfast(microbench, text)),
+            [time_tiktoken(each, text) for each in encodings],
+        )
         for _ in range(ROUNDS)
     ]
     megabytes = len(text.encode()) / 1e6
@@ -109,8 +118,12 @@ def compare(microbench: Path, encodings: list[tiktoken.Encoding], name: str, tex
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="UTF-8 texts; default: built-in ones")
-    parser.add_argument("--microbench", type=Path, default=Path("build/holdfast-microbench"))
+    parser.add_argument(
+        "files", nargs="*", type=Path, help="UTF-8 texts; default: built-in ones"
+    )
+    parser.add_argument(
+        "--microbench", type=Path, default=Path("build/holdfast-microbench")
+    )
     parser.add_argument(
         "--vocabularies",
         type=Path,
@@ -122,8 +135,12 @@ def main() -> int:
     encodings = [load_encoding(name, arguments.vocabularies) for name in ENCODINGS]
     texts = {path.name: path.read_bytes().decode() for path in arguments.files}
     texts = texts or built_in_texts(encodings[0])
-    print(f"{'text':18} {'encoding':12} Holdfast MB/s tiktoken MB/s {'ratio':>7} {'tokens':>9}")
-    results = [compare(arguments.microbench, encodings, *each) for each in texts.items()]
+    print(
+        f"{'text':18} {'encoding':12} Holdfast MB/s tiktoken MB/s {'ratio':>7} {'tokens':>9}"
+    )
+    results = [
+        compare(arguments.microbench, encodings, *each) for each in texts.items()
+    ]
     return 0 if all(results) else 1
 
 

@@ -1,8 +1,8 @@
 #include "core/tokens/compile.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <queue>
+#include <ranges>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -20,6 +20,11 @@ void require(bool condition, const char* fault) {
   if (!condition) throw std::invalid_argument(std::string("not a byte-pair vocabulary: ") + fault);
 }
 
+std::vector<std::uint32_t> numbers_below(std::size_t end) {
+  const auto numbers = std::views::iota(0U, static_cast<std::uint32_t>(end));
+  return {numbers.begin(), numbers.end()};
+}
+
 Token rank_of(const Ranks& ranks, std::string_view text) {
   const auto found = ranks.find(text);
   return found == ranks.end() ? kNoToken : found->second;
@@ -27,8 +32,7 @@ Token rank_of(const Ranks& ranks, std::string_view text) {
 
 /// The last merge on the way to `text`, given the tokens of lower rank.
 std::pair<Token, Token> halves_of(std::string_view text, const Ranks& lower) {
-  std::vector<std::size_t> cuts(text.size() + 1);
-  std::iota(cuts.begin(), cuts.end(), 0);
+  std::vector<std::uint32_t> cuts = numbers_below(text.size() + 1);
   const auto rank_between = [&](std::size_t from, std::size_t to) {
     return rank_of(lower, text.substr(cuts[from], cuts[to] - cuts[from]));
   };
@@ -66,8 +70,7 @@ class TrieBuilder {
   TrieBuilder(Tokens tokens, std::span<Vocabulary::Entry> entries) : tokens_(tokens), entries_(entries) {}
 
   std::vector<Node> build() && {
-    std::vector<Token> sorted(tokens_.size());
-    std::iota(sorted.begin(), sorted.end(), 0);
+    std::vector<Token> sorted = numbers_below(tokens_.size());
     std::ranges::sort(sorted, {}, [&](Token token) -> const std::string& { return tokens_[token]; });
     nodes_.resize(2 * kByteTokens, kFree);
     for (const Branch& child : children_of({.below = sorted})) place(child, child.byte, kNoNode, kNoToken);

@@ -12,6 +12,7 @@ namespace holdfast::tokens {
 
 /// A fixed-size map from digests to 64-bit values that threads share without locks. A new entry takes a
 /// free slot of its set, or else replaces one. Looking up writes nothing, so readers never contend.
+/// It must start as zeros. It has no constructor, so that a static one takes no memory until it is used.
 class CountCache {
  public:
   static constexpr std::size_t kSets = std::size_t{1} << 16U;
@@ -19,10 +20,10 @@ class CountCache {
 
   void prefetch(Digest key) const { __builtin_prefetch(&sets_[key.low % kSets]); }
 
-  [[nodiscard]] std::optional<std::uint64_t> find(Digest key) const {
-    for (const Slot& slot : sets_[key.low % kSets].slots) {
-      const std::uint64_t value = slot.value.load(std::memory_order_relaxed);
-      if ((slot.seal.load(std::memory_order_relaxed) ^ value) == key.high) return value;
+  [[nodiscard]] std::optional<std::uint64_t> find(Digest key) {
+    for (Slot& slot : sets_[key.low % kSets].slots) {
+      const std::uint64_t value = std::atomic_ref(slot.value).load(std::memory_order_relaxed);
+      if ((std::atomic_ref(slot.seal).load(std::memory_order_relaxed) ^ value) == key.high) return value;
     }
     return std::nullopt;
   }
@@ -33,26 +34,26 @@ class CountCache {
     std::uint64_t mix = key.high;
     Slot* free = nullptr;
     for (Slot& slot : slots) {
-      const std::uint64_t seal = slot.seal.load(std::memory_order_relaxed);
+      const std::uint64_t seal = std::atomic_ref(slot.seal).load(std::memory_order_relaxed);
       if (seal == 0) free = &slot;
       mix += seal;
     }
     Slot& target = free != nullptr ? *free : slots[mix % kWays];
-    target.value.store(value, std::memory_order_relaxed);
-    target.seal.store(key.high ^ value, std::memory_order_relaxed);
+    std::atomic_ref(target.value).store(value, std::memory_order_relaxed);
+    std::atomic_ref(target.seal).store(key.high ^ value, std::memory_order_relaxed);
   }
 
  private:
   /// `seal` is the key XOR the value, so halves of two racing writes match no key.
   struct Slot {
-    std::atomic<std::uint64_t> seal;
-    std::atomic<std::uint64_t> value;
+    std::uint64_t seal;
+    std::uint64_t value;
   };
   struct alignas(64) Set {
     std::array<Slot, kWays> slots;
   };
 
-  std::array<Set, kSets> sets_{};
+  std::array<Set, kSets> sets_;
 };
 
 }  // namespace holdfast::tokens

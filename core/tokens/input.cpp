@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/tokens/count_cache.hpp"
 #include "core/tokens/framing.hpp"
@@ -19,7 +20,7 @@ constexpr std::uint64_t kImage = 765;
 /// An item that only its provider can read may be mostly base64.
 constexpr std::uint64_t kLargestOtherItem = 2'000;
 
-constinit CountCache cache;
+CountCache cache;
 
 /// The size of one text, tool or schema.
 struct Size {

@@ -83,7 +83,7 @@ TEST(Count, TakesAnyBytesAndReadsNoOthers) {
   for (int round = 0; round < 2000; ++round) {
     const std::string text = dice.text(kAtoms, 1 + dice.below(150), 20);
     const std::vector<char> alone(text.begin(), text.end());  // AddressSanitizer guards both of its ends
-    const std::string among = text + "\xad" + text;
+    const std::string among = text + "\xad and more text than one block";
     for (const Encoding encoding : {Encoding::o200k_base, Encoding::cl100k_base}) {
       const Tally counted = tally(encoding, {alone.data(), alone.size()});
       ASSERT_EQ(counted.tokens, count(encoding, std::string_view(among).substr(0, text.size())));
