@@ -127,7 +127,8 @@ struct Usage {
   std::uint64_t cached = 0;
   std::uint64_t cache_write = 0;
   std::uint64_t reasoning = 0;
-  json::Value source;  ///< the upstream's own object, under the same rule as extras
+  bool counted = false;  ///< by us, in whole or part, since the upstream did not say
+  json::Value source;    ///< the upstream's own object, under the same rule as extras
 };
 
 struct End {

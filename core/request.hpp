@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -19,6 +20,11 @@ constexpr std::string_view name_of(Api api) {
 
 enum class Role : std::uint8_t { system, developer, user, assistant };
 
+constexpr std::string_view name_of(Role role) {
+  constexpr std::array<std::string_view, 4> kNames{"system", "developer", "user", "assistant"};
+  return kNames.at(static_cast<std::size_t>(role));
+}
+
 /// A piece of a message, of a tool result or of replayed reasoning.
 struct Part {
   enum class Kind : std::uint8_t { text, refusal, summary, image, audio, file, other };
@@ -28,6 +34,10 @@ struct Part {
   json::String data;     ///< image, file: a URL, `data:` ones included. audio: base64
   json::String file_id;  ///< an upload that the provider holds
   json::String detail;   ///< image: low, high or auto
+
+  [[nodiscard]] bool is_words() const {
+    return kind == Kind::text || kind == Kind::refusal || kind == Kind::summary;
+  }
 };
 
 /// One step of the conversation. An assistant turn is a run of reasoning, message and call items.
@@ -78,6 +88,11 @@ struct ToolChoice {
   std::vector<ToolRef> tools;  ///< the allowed ones, or the forced one
 };
 
+constexpr std::string_view name_of(ToolChoice::Mode mode) {
+  constexpr std::array<std::string_view, 3> kNames{"auto", "none", "required"};
+  return kNames.at(static_cast<std::size_t>(mode));
+}
+
 struct OutputFormat {
   enum class Kind : std::uint8_t { text, json_object, json_schema };
 
@@ -86,6 +101,7 @@ struct OutputFormat {
   json::Value description;
   json::Value schema;
   json::Value strict;
+  std::string_view param;  ///< where the client's API has it
 };
 
 /// Settings that mean the same in every API that has them. They stay JSON, so numbers keep their text.

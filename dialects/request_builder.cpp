@@ -148,7 +148,8 @@ void RequestBuilder::read_format(const Place& place, json::Value format, const P
         .name = optional(details_place, "name", details["name"], Type::string),
         .description = optional(details_place, "description", details["description"], Type::string),
         .schema = schema.is_bool() ? schema : required(details_place, "schema", schema, Type::object),
-        .strict = optional(details_place, "strict", details["strict"], Type::boolean)};
+        .strict = optional(details_place, "strict", details["strict"], Type::boolean),
+        .param = place.scope};
   } else if (type != "text") {
     refuse(place, "type", R"(must be "text", "json_object" or "json_schema")");
   }

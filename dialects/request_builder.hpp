@@ -11,12 +11,9 @@
 
 #include "core/failure.hpp"
 #include "core/request.hpp"
+#include "dialects/members.hpp"
 
 namespace holdfast {
-
-inline bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 /// A spot in a request body, such as `messages[3].content[0]`. It is spelled out only for an error.
 struct Place {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/request.hpp"
@@ -29,7 +30,29 @@ struct KindProfile {
   bool has_developer_role = false;
   /// Takes `store`, `metadata`, cache keys and OpenAI's other bookkeeping fields, which some servers refuse.
   bool takes_bookkeeping_fields = false;
+  /// Top-level fields of its own, which a client means for it whichever API carries them.
+  std::span<const std::string_view> extensions;
+  /// The schema keywords that its decoder holds, separated and surrounded by spaces.
+  std::string_view enforced_keywords;
+  bool enforces_only_strict = false;
 };
+
+inline constexpr auto kOpenRouterExtensions =
+    std::to_array<std::string_view>({"provider", "plugins", "transforms", "route", "preset", "session_id",
+                                     "top_k", "min_p", "repetition_penalty"});
+inline constexpr auto kLocalServerExtensions = std::to_array<std::string_view>(
+    {"chat_template_kwargs", "cache_prompt", "cache_salt", "seed", "top_k", "min_p", "repetition_penalty"});
+
+inline constexpr std::string_view kOpenAiKeywords =
+    " type properties required additionalProperties items enum const anyOf $ref minimum maximum "
+    "exclusiveMinimum"
+    " exclusiveMaximum multipleOf pattern minItems maxItems format:date-time format:time format:date "
+    "format:duration"
+    " format:email format:hostname format:ipv4 format:ipv6 format:uuid ";
+inline constexpr std::string_view kGrammarKeywords =
+    " type properties required additionalProperties items enum const anyOf $ref minimum maximum minLength "
+    "maxLength"
+    " pattern minItems maxItems format:date ";
 
 inline constexpr std::array kKindProfiles{
     KindProfile{.kind = Kind::openai,
@@ -41,19 +64,31 @@ inline constexpr std::array kKindProfiles{
                 .chat_token_limit_field = "max_completion_tokens",
                 .chat_reasoning_field = "",
                 .has_developer_role = true,
-                .takes_bookkeeping_fields = true},
+                .takes_bookkeeping_fields = true,
+                .enforced_keywords = kOpenAiKeywords,
+                .enforces_only_strict = true},
     KindProfile{.kind = Kind::ollama,
                 .name = "ollama",
                 .default_base_url = "http://127.0.0.1:11434/v1",
                 .cuts_input_silently = true,
-                .chat_reasoning_field = "reasoning"},
-    KindProfile{.kind = Kind::vllm, .name = "vllm", .default_base_url = "http://127.0.0.1:8000/v1"},
-    KindProfile{.kind = Kind::llamacpp, .name = "llamacpp", .default_base_url = "http://127.0.0.1:8080/v1"},
+                .chat_reasoning_field = "reasoning",
+                .enforced_keywords = kGrammarKeywords},
+    KindProfile{.kind = Kind::vllm,
+                .name = "vllm",
+                .default_base_url = "http://127.0.0.1:8000/v1",
+                .extensions = kLocalServerExtensions,
+                .enforced_keywords = kGrammarKeywords},
+    KindProfile{.kind = Kind::llamacpp,
+                .name = "llamacpp",
+                .default_base_url = "http://127.0.0.1:8080/v1",
+                .extensions = kLocalServerExtensions,
+                .enforced_keywords = kGrammarKeywords},
     KindProfile{.kind = Kind::openrouter,
                 .name = "openrouter",
                 .default_base_url = "https://openrouter.ai/api/v1",
                 .chat_reasoning_field = "reasoning",
-                .has_developer_role = true},
+                .has_developer_role = true,
+                .extensions = kOpenRouterExtensions},
     KindProfile{.kind = Kind::generic, .name = "generic", .cuts_input_silently = true},
 };
 

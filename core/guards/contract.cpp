@@ -1,0 +1,54 @@
+#include "core/guards/contract.hpp"
+
+#include <fmt/core.h>
+
+#include "core/schema/cache.hpp"
+
+namespace holdfast {
+namespace {
+
+std::shared_ptr<const schema::Schema> any_object() {
+  return {std::shared_ptr<void>(), &schema::any_object()};
+}
+
+Failure invalid_schema(std::string_view owner, const schema::CompileError& error, std::string param) {
+  return {.code = Code::invalid_schema,
+          .message = fmt::format("The schema of {} is not valid at \"{}\" (keyword \"{}\"): {}", owner,
+                                 excerpt(error.pointer, 200), error.keyword, error.message),
+          .param = std::move(param)};
+}
+
+}  // namespace
+
+std::expected<Contract, Failure> Contract::of(const Request& request) {
+  Contract contract;
+  const OutputFormat& format = request.format;
+  if (format.kind == OutputFormat::Kind::json_object) {
+    contract.output_ = {any_object(), true};
+  } else if (format.kind == OutputFormat::Kind::json_schema) {
+    schema::Compiled compiled = schema::compile_cached(format.schema.raw());
+    const bool binding = !format.strict.is_false();
+    if (!compiled && binding) {
+      return std::unexpected(
+          invalid_schema("the output format", compiled.error(), std::string(format.param)));
+    }
+    if (compiled) contract.output_ = {std::move(*compiled), binding};
+  }
+
+  for (const Tool& tool : request.tools) {
+    if (tool.kind != Tool::Kind::function || !tool.strict.is_true() || !tool.parameters.is_set()) continue;
+    if (const schema::Compiled compiled = schema::compile_cached(tool.parameters.raw()); !compiled) {
+      const std::string owner = fmt::format("the tool \"{}\"", excerpt(tool.name.str()));
+      return std::unexpected(invalid_schema(owner, compiled.error(), "tools"));
+    }
+  }
+  return contract;
+}
+
+Promise Contract::arguments_of(const Tool& tool) {
+  if (tool.kind != Tool::Kind::function) return {};
+  if (!tool.parameters.is_set()) return {any_object(), tool.strict.is_true()};
+  return {schema::compile_cached(tool.parameters.raw()).value_or(nullptr), tool.strict.is_true()};
+}
+
+}  // namespace holdfast

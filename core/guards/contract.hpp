@@ -1,0 +1,33 @@
+#pragma once
+
+#include <expected>
+#include <memory>
+
+#include "core/failure.hpp"
+#include "core/request.hpp"
+#include "core/schema/schema.hpp"
+
+namespace holdfast {
+
+/// A schema that some output is checked against.
+struct Promise {
+  std::shared_ptr<const schema::Schema> schema;  ///< null if there is nothing to check
+  bool binding = false;                          ///< otherwise a violation is only reported
+};
+
+/// The schemas of one request, compiled.
+class Contract {
+ public:
+  /// Fails with `invalid_schema` if a binding schema is not valid. One that does not bind goes unchecked
+  /// instead: real tools publish such schemas, and providers take them.
+  static std::expected<Contract, Failure> of(const Request& request);
+
+  [[nodiscard]] const Promise& output() const { return output_; }
+  /// Compiled only when the tool is called, as most of an agent's tools are not.
+  [[nodiscard]] static Promise arguments_of(const Tool& tool);
+
+ private:
+  Promise output_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,265 @@
+#include "core/guards/guards.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace holdfast {
+namespace {
+
+/// What an item or part is taken to cost, so that empty ones are bounded too.
+constexpr std::size_t kItemBytes = 4096;
+
+bool is_cut(Ending ending) {
+  return ending == Ending::length || ending == Ending::filtered;
+}
+
+Failure schema_failure(const schema::Violation& violation, const Tool* tool) {
+  const std::string subject =
+      tool == nullptr ? "The model's answer breaks its schema"
+                      : fmt::format("The arguments for \"{}\" break its schema", excerpt(tool->name.str()));
+  return {.code = Code::schema_violation,
+          .message = fmt::format("{} at \"{}\" ({}): {}", subject, excerpt(violation.pointer, 200),
+                                 violation.code, violation.message)};
+}
+
+}  // namespace
+
+Guards::Guards(const Request& request, const Contract& contract, const GuardOptions& options, EventSink& next)
+    : request_(request),
+      contract_(contract),
+      options_(options),
+      next_(next),
+      meter_(options.input, options.encoding) {}
+
+void Guards::on(const Start& event) {
+  if (!ended_) next_.on(event);
+}
+
+void Guards::on(const ItemStart& event) {
+  if (!proceed(kItemBytes + event.extras.subject.size())) return;
+  Choice& choice = choice_at(event.choice);
+  choice.last_item = event.item;
+  Item& item =
+      items_.emplace_back(Item{.choice = event.choice,
+                               .is_answer = event.kind == ItemKind::message && event.phase != "commentary",
+                               .may_be_cut = event.kind != ItemKind::other && !event.hosted});
+  if (event.kind == ItemKind::call) return start_call(event, choice, item);
+  out().on(event);
+}
+
+void Guards::start_call(const ItemStart& event, Choice& choice, Item& item) {
+  const auto declaration = choice.gate.admit(event);
+  if (!declaration) return break_rule(declaration.error());
+  item.is_function = event.tool.kind == Tool::Kind::function;
+  item.tool = *declaration;
+  if (item.tool != nullptr) {
+    Promise promise = Contract::arguments_of(*item.tool);
+    if (promise.schema) item.arguments = std::make_unique<SchemaWatch>(std::move(promise));
+  }
+  // The text so far was talk before a call. After a hosted call the answer is still to come.
+  if (choice.answer && !choice.answer->complete()) choice.answer.reset();
+  hold(choice, false);
+  meter_.add_output(event.tool.name);
+
+  const bool needs_id = event.tool.kind != Tool::Kind::built_in;
+  if (!needs_id || (!event.call_id.empty() && call_ids_.emplace(event.call_id.escaped()).second)) {
+    return out().on(event);
+  }
+  const std::string call_id = fmt::format("call_{}{}", options_.id, event.item);
+  ItemStart identified = event;
+  identified.call_id = json::String(call_id);
+  out().on(identified);
+}
+
+void Guards::on(const Delta& event) {
+  if (proceed(event.text.empty() ? kItemBytes : event.text.escaped().size())) check(event);
+}
+
+void Guards::check(const Delta& event) {
+  Item& item = items_[event.item];
+  if (!event.text.empty()) {
+    item.has_text = true;
+    meter_.add_output(event.text);
+    if (event.channel == Channel::text && item.is_answer) {
+      check_answer(choices_[item.choice], event.text);
+    } else if (event.channel == Channel::refusal) {
+      choices_[item.choice].refused = true;
+    } else if (event.channel == Channel::arguments && item.arguments) {
+      item.arguments->feed(event.text);
+      if (item.arguments->violation() && item.arguments->binding()) report(*item.arguments, item.tool, false);
+    }
+  }
+  if (!ended_) out().on(event);
+}
+
+void Guards::check_answer(Choice& choice, json::String text) {
+  if (!contract_.output().schema || choice.gate.has_client_calls()) return;
+  if (!choice.answer) choice.answer.emplace(contract_.output());
+  SchemaWatch& answer = *choice.answer;
+  answer.feed(text);
+  if (!answer.binding()) return;
+  if (answer.violation() && answer.opens_as_json() && !choice.gate.may_call())
+    return report(answer, nullptr, false);
+  hold(choice, answer.violation() || !answer.opens_as_json());
+}
+
+void Guards::on(const PartEnd& event) {
+  if (proceed(event.extras.subject.size())) out().on(event);
+}
+
+void Guards::on(const Passthrough& event) {
+  if (proceed(0)) out().on(event);
+}
+
+void Guards::on(const ItemEnd& event) {
+  if (!proceed(event.extras.subject.size())) return;
+  const Item& item = items_[event.item];
+  choices_[item.choice].has_cut_item |= event.cut;
+  if (!item.may_be_cut) return close_item(event.item, false, event.extras.subject);
+  waiting_end_.emplace(WaitingEnd{event.item, event.cut, Buffer(event.extras.subject)});
+}
+
+void Guards::close_waiting(bool cut) {
+  const WaitingEnd waiting = *std::exchange(waiting_end_, std::nullopt);
+  close_item(waiting.item, waiting.cut || cut, waiting.extras.view());
+}
+
+void Guards::close_item(std::uint32_t index, bool cut, std::string_view extras) {
+  // APIs differ on whether a call without arguments has "" or "{}", and clients parse only the second.
+  if (items_[index].is_function && !items_[index].has_text && !cut) {
+    check(Delta{.choice = items_[index].choice,
+                .item = index,
+                .channel = Channel::arguments,
+                .text = json::String("{}")});
+  }
+  Item& item = items_[index];
+  item.open = false;
+  if (item.arguments && !ended_) {
+    if (!cut) item.arguments->finish();
+    report(*item.arguments, item.tool, !item.arguments->complete() && !item.arguments->violation());
+    item.arguments.reset();
+  }
+  if (!ended_) out().on(ItemEnd{.item = index, .cut = cut, .extras = {.subject = extras}});
+}
+
+void Guards::on(const End& event) {
+  if (ended_) return;
+  findings_.reported_input = event.usage.input;
+  if (options_.cuts_input_silently && !request_.may_truncate && meter_.shows_cut_input(event.usage)) {
+    return on(Failure{
+        .code = Code::input_truncated,
+        .message = fmt::format("The upstream cut the input: it read {} tokens of at least {}. Shorten the "
+                               "input or give the model a larger context window.",
+                               *event.usage.input, meter_.least_input())});
+  }
+  std::vector<Finish> finishes(event.finishes.begin(), event.finishes.end());
+  for (Finish& finish : finishes) {
+    finish.ending = derive_ending(finish, event.usage);
+    end_choice(finish.choice, finish.ending);
+    if (ended_) return;
+  }
+  ended_ = true;
+  held_.drain_to(next_);
+  next_.on(End{finishes, meter_.complete(event.usage), event.extras, event.response});
+}
+
+Ending Guards::derive_ending(const Finish& finish, const Usage& usage) {
+  const Choice& choice = choice_at(finish.choice);
+  const std::optional<double> limit = request_.settings.max_output_tokens.real();
+  const bool used_all =
+      request_.choices == 1 && limit && usage.output && static_cast<double>(*usage.output) >= *limit;
+  // An answer can also end on its last permitted token, so the count alone does not overrule a stated reason.
+  const bool in_doubt =
+      finish.ending == Ending::unstated || options_.hides_cuts || has_unfinished_document(choice);
+
+  Ending ending = Ending::stop;
+  if (is_cut(finish.ending)) {
+    ending = finish.ending;
+  } else if (finish.limit_reached || choice.has_cut_item || (used_all && in_doubt)) {
+    ending = Ending::length;
+  } else if (choice.gate.has_client_calls()) {
+    ending = Ending::tool_calls;
+  } else if (choice.refused || finish.ending == Ending::refusal) {
+    ending = Ending::refusal;
+  }
+  // Most APIs have no word for a refusal but stop.
+  if (ending != finish.ending && (ending != Ending::refusal || finish.ending != Ending::stop)) {
+    findings_.ending_change = {finish.ending, ending};
+  }
+  return ending;
+}
+
+bool Guards::has_unfinished_document(const Choice& choice) const {
+  if (!choice.gate.has_client_calls())
+    return contract_.output().schema && !(choice.answer && choice.answer->complete());
+  const Item& last = items_[*choice.last_item];
+  return last.arguments && !last.arguments->complete();
+}
+
+void Guards::end_choice(std::uint32_t index, Ending ending) {
+  Choice& choice = choices_[index];
+  const bool excused = is_cut(ending) || ending == Ending::refusal;
+  if (!excused && choice.gate.owes_call() && !options_.hides_hosted_calls)
+    return break_rule(ToolRule::required);
+
+  // Before the items close, since closing a message tells the client that its text is whole.
+  if (contract_.output().schema && !choice.gate.has_client_calls()) {
+    if (!choice.answer) choice.answer.emplace(contract_.output());
+    SchemaWatch& answer = *choice.answer;
+    if (!excused) answer.finish();
+    const bool broken = answer.violation() && answer.opens_as_json();
+    report(answer, nullptr, excused && !broken && !answer.complete());
+  }
+  for (std::uint32_t number = 0; number < items_.size() && !ended_; ++number) {
+    const Item& item = items_[number];
+    if (item.choice != index || !item.open) continue;
+    const bool unfinished = number == choice.last_item || (item.arguments && !item.arguments->complete());
+    const bool cut = is_cut(ending) && item.may_be_cut && unfinished;
+    waiting_end_ && waiting_end_->item == number ? close_waiting(cut) : close_item(number, cut, {});
+  }
+}
+
+void Guards::on(Failure failure) {
+  if (!std::exchange(ended_, true)) next_.on(std::move(failure));
+}
+
+bool Guards::proceed(std::size_t retained_bytes) {
+  if (waiting_end_ && !ended_) close_waiting(false);
+  retained_bytes_ += retained_bytes;
+  if (std::max(retained_bytes_, held_.bytes()) > kMaxAnswerBytes) [[unlikely]] {
+    on(Failure{.code = Code::upstream_error,
+               .message = fmt::format("The answer is over the limit of {} MiB.", kMaxAnswerBytes >> 20U)});
+  }
+  return !ended_;
+}
+
+Guards::Choice& Guards::choice_at(std::uint32_t index) {
+  while (choices_.size() <= index) choices_.push_back({.gate = ToolGate(request_)});
+  return choices_[index];
+}
+
+void Guards::hold(Choice& choice, bool holding) {
+  if (choice.holding == holding) return;
+  choice.holding = holding;
+  holding ? ++holding_choices_ : --holding_choices_;
+  if (holding_choices_ == 0) held_.drain_to(next_);
+}
+
+void Guards::report(const SchemaWatch& watch, const Tool* tool, bool skipped) {
+  using Result = SchemaFinding::Result;
+  const bool invalid = !skipped && watch.violation();
+  findings_.schemas.push_back(
+      {.target = tool == nullptr ? SchemaFinding::Target::output : SchemaFinding::Target::tool,
+       .result = skipped ? Result::skipped : (invalid ? Result::invalid : Result::valid),
+       .tool = tool,
+       .violation = invalid ? watch.violation() : std::nullopt});
+  if (invalid && watch.binding()) on(schema_failure(*watch.violation(), tool));
+}
+
+void Guards::break_rule(ToolRule rule) {
+  findings_.broken_rule = rule;
+  on(violation_of(rule));
+}
+
+}  // namespace holdfast

@@ -1,0 +1,92 @@
+#include "core/guards/tool_rules.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+namespace holdfast {
+namespace {
+
+struct RuleText {
+  std::string_view name;
+  std::string_view message;
+};
+
+constexpr auto kRules = std::to_array<RuleText>({
+    {"none", "The model called a tool although tool_choice is \"none\"."},
+    {"forced", "The model called a tool other than the one that tool_choice forces."},
+    {"allowed_tools", "The model called a tool that is not in allowed_tools."},
+    {"parallel", "The model made a second call although parallel_tool_calls is false."},
+    {"undeclared", "The model called a tool that the request does not declare."},
+    {"required", "The model called no tool although tool_choice demands a call."},
+});
+
+/// A built-in tool's type may carry a suffix that its calls lack, as `web_search_preview` does.
+bool is_same_tool(Tool::Kind kind, json::String name, const ToolRef& call) {
+  if (kind != call.kind) return false;
+  return kind == Tool::Kind::built_in ? name.escaped().starts_with(call.name.escaped()) : name == call.name;
+}
+
+bool declares(const Tool& tool, const ToolRef& call) {
+  // OpenAI puts a deferred tool that has no namespace into one of its own name.
+  const bool same_namespace = tool.tool_namespace == call.tool_namespace ||
+                              (tool.tool_namespace.empty() && call.tool_namespace == call.name);
+  return same_namespace && is_same_tool(tool.kind, tool.name, call);
+}
+
+bool covers(const ToolRef& listed, const ToolRef& call) {
+  if (listed.name.empty())
+    return !call.tool_namespace.empty() && listed.tool_namespace == call.tool_namespace;
+  return is_same_tool(listed.kind, listed.name, call) &&
+         (listed.tool_namespace.empty() || listed.tool_namespace == call.tool_namespace);
+}
+
+}  // namespace
+
+std::string_view name_of(ToolRule rule) {
+  return kRules.at(static_cast<std::size_t>(rule)).name;
+}
+
+Failure violation_of(ToolRule rule) {
+  return {.code = rule == ToolRule::required ? Code::tool_call_required : Code::tool_not_allowed,
+          .message = std::string(kRules.at(static_cast<std::size_t>(rule)).message)};
+}
+
+std::expected<const Tool*, ToolRule> ToolGate::admit(const ItemStart& call) {
+  const ToolChoice& choice = request_->tool_choice;
+  if (choice.mode == ToolChoice::Mode::none) return std::unexpected(ToolRule::none);
+
+  const bool listed =
+      choice.scope == ToolChoice::Scope::declared ||
+      std::ranges::any_of(choice.tools, [&](const ToolRef& tool) { return covers(tool, call.tool); });
+  // The provider may have to search for a deferred tool before the model can call it.
+  if (!listed && !(call.hosted && call.tool.name == "tool_search")) {
+    return std::unexpected(choice.scope == ToolChoice::Scope::forced ? ToolRule::forced
+                                                                     : ToolRule::allowed_tools);
+  }
+
+  // The last declaration counts: one that a search loaded replaces its deferred stub.
+  const auto tools = std::views::reverse(request_->tools);
+  const auto declared =
+      std::ranges::find_if(tools, [&](const Tool& tool) { return declares(tool, call.tool); });
+  if (!call.hosted) {
+    if (declared == tools.end() && !request_->has_unseen_tools) return std::unexpected(ToolRule::undeclared);
+    if (client_calls_ > 0 && request_->settings.parallel_tool_calls.is_false()) {
+      return std::unexpected(ToolRule::parallel);
+    }
+    ++client_calls_;
+  }
+  satisfied_ = satisfied_ || listed;
+  return declared == tools.end() ? nullptr : &*declared;
+}
+
+bool ToolGate::may_call() const {
+  return request_->tool_choice.mode != ToolChoice::Mode::none &&
+         (!request_->tools.empty() || request_->has_unseen_tools);
+}
+
+bool ToolGate::owes_call() const {
+  return request_->tool_choice.mode == ToolChoice::Mode::required && !satisfied_;
+}
+
+}  // namespace holdfast

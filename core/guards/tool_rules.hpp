@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <string_view>
+
+#include "core/event.hpp"
+#include "core/request.hpp"
+
+namespace holdfast {
+
+/// A rule on tool calls that an answer can break.
+enum class ToolRule : std::uint8_t { none, forced, allowed_tools, parallel, undeclared, required };
+
+std::string_view name_of(ToolRule rule);
+
+/// Says which rule was broken, but nothing about the call: not even its name may reach the client.
+Failure violation_of(ToolRule rule);
+
+/// Applies a request's tool rules to one choice of the answer.
+class ToolGate {
+ public:
+  explicit ToolGate(const Request& request) : request_(&request) {}
+
+  /// Lets a call through and returns its declaration, which is null where we cannot see one.
+  std::expected<const Tool*, ToolRule> admit(const ItemStart& call);
+
+  /// Whether the model may call anything at all.
+  [[nodiscard]] bool may_call() const;
+  /// Whether the client has calls to run.
+  [[nodiscard]] bool has_client_calls() const { return client_calls_ > 0; }
+  /// Whether a call was demanded and none was made.
+  [[nodiscard]] bool owes_call() const;
+
+ private:
+  const Request* request_;
+  std::uint32_t client_calls_ = 0;
+  bool satisfied_ = false;
+};
+
+}  // namespace holdfast

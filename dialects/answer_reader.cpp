@@ -1,0 +1,89 @@
+#include "dialects/answer_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "core/json/lexical.hpp"
+#include "dialects/errors.hpp"
+
+namespace holdfast {
+namespace {
+
+/// White space, and the bytes of a byte order mark.
+constexpr std::string_view kLeadingFiller = " \t\r\n\xef\xbb\xbf";
+
+/// Shared by a thread's streams: no event outlives its own decoding.
+json::Document& scratch_document() {
+  thread_local json::Document document;
+  return document;
+}
+
+}  // namespace
+
+void AnswerReader::feed(PaddedView bytes) {
+  if (framing_ == Framing::unknown) {
+    // OpenRouter keeps a connection alive with blank lines.
+    bytes.text.remove_prefix(std::min(bytes.text.find_first_not_of(kLeadingFiller), bytes.text.size()));
+    if (bytes.text.empty()) return;
+    const bool is_body = status_ / 100 != 2 || std::string_view("{[<").contains(bytes.text.front());
+    framing_ = is_body ? Framing::body : Framing::events;
+  }
+  if (sink_.ended()) return;
+  if (framing_ == Framing::events) return read_events(bytes);
+  if (body_.size() + bytes.text.size() > kMaxAnswerBytes) {
+    return sink_.on(malformed_answer(fmt::format("a body of over {} MiB", kMaxAnswerBytes >> 20U)));
+  }
+  body_.append(bytes.text);
+}
+
+void AnswerReader::read_events(PaddedView bytes) {
+  events_.feed(bytes);
+  while (const std::optional<sse::Frame> frame = events_.next()) {
+    read_event(*frame, false);
+    if (sink_.ended()) return;
+  }
+  if (events_.pending_bytes() > kMaxEventBytes) {
+    sink_.on(malformed_answer(fmt::format("an event of over {} MiB", kMaxEventBytes >> 20U)));
+  }
+}
+
+void AnswerReader::read_event(const sse::Frame& frame, bool may_be_cut) {
+  if (!frame.is_error && decoder_->decode_repeat(frame.data.text)) return;
+  const std::string_view data = json::trim(frame.data.text);
+  if (data == "[DONE]") return decoder_->decode_end(true);
+  if (data.empty()) return;
+
+  const auto event = scratch_document().parse(frame.data);
+  if (frame.is_error) return sink_.on(decode_error(status_, event.value_or(json::Value())));
+  if (!event && may_be_cut) return;
+  if (!event) return sink_.on(malformed_answer("an event that is not JSON: " + event.error().message));
+  if (!event->is_object()) return sink_.on(malformed_answer("an event that is not a JSON object"));
+  decoder_->decode_event(*event);
+}
+
+void AnswerReader::read_body() {
+  const auto body = scratch_document().parse(body_.padded());
+  if (status_ / 100 != 2) return sink_.on(decode_error(status_, body.value_or(json::Value())));
+  if (body_.empty()) return sink_.on(malformed_answer("an empty reply"));
+  if (body_.view().starts_with('<')) return sink_.on(malformed_answer("HTML instead of JSON"));
+  if (!body) return sink_.on(malformed_answer("a body that is not JSON: " + body.error().message));
+  decoder_->decode_body(*body);
+}
+
+void AnswerReader::finish() {
+  if (sink_.ended()) return;
+  if (framing_ != Framing::events) return read_body();
+  abandon(
+      {.code = Code::upstream_stream_cut, .message = "The upstream's stream ended before its answer did."});
+}
+
+void AnswerReader::abandon(Failure cause) {
+  if (sink_.ended()) return;
+  if (status_ / 100 != 2) return read_body();
+  if (framing_ == Framing::events) {
+    if (const std::optional<sse::Frame> last = events_.finish()) read_event(*last, true);
+    if (!sink_.ended()) decoder_->decode_end(false);
+  }
+  sink_.on(std::move(cause));
+}
+
+}  // namespace holdfast

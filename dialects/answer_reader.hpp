@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/sse/parser.hpp"
+#include "dialects/dialect.hpp"
+
+namespace holdfast {
+
+/// The largest server-sent event. One that repeats a long answer or carries an image takes a few MiB.
+inline constexpr std::size_t kMaxEventBytes = std::size_t{32} << 20U;
+
+/// Turns the bytes of an upstream's reply into events. Whether it is a stream is read from its first byte,
+/// since content types mislead. The sink always gets an `End` or a `Failure`, at the latest from `finish`.
+class AnswerReader {
+ public:
+  AnswerReader(const Request& request, const Target& target, int status, EventSink& sink)
+      : decoder_(make_decoder(request, target, sink)), sink_(sink), status_(status) {}
+
+  void feed(PaddedView bytes);
+  /// The reply has ended.
+  void finish();
+  /// The reply broke off, which is a failure unless the answer was already whole.
+  void abandon(Failure cause);
+
+ private:
+  enum class Framing : std::uint8_t { unknown, body, events };
+
+  void read_events(PaddedView bytes);
+  void read_event(const sse::Frame& frame, bool may_be_cut);
+  void read_body();
+
+  std::unique_ptr<AnswerDecoder> decoder_;
+  EventSink& sink_;
+  int status_;
+  Framing framing_ = Framing::unknown;
+  Buffer body_;
+  sse::Parser events_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,252 @@
+#include "dialects/chat/chat.hpp"
+#include "dialects/request_writer.hpp"
+
+namespace holdfast::chat {
+namespace {
+
+using json::String;
+
+constexpr std::size_t kLongestCallId = 40;
+
+std::string_view type_of(Tool::Kind kind) {
+  return kind == Tool::Kind::custom ? "custom" : "function";
+}
+
+class RequestEncoder : RequestWriter {
+ public:
+  RequestEncoder(const Request& request, const Target& target)
+      : RequestWriter(request, target, "/chat/completions") {}
+
+  std::expected<Outbound, Failure> encode() {
+    is_translating() ? translate() : copy_members({"stream_options"});
+    if (!request().stream) return finish();
+    // We need the usage whether or not the client wants it.
+    out().object("stream_options").field("include_usage", true);
+    for (const json::Member option : request().body["stream_options"].members()) {
+      if (!is_translating() && option.key != "include_usage") out().splice(option.raw());
+    }
+    out().end_object();
+    return finish();
+  }
+
+ private:
+  void translate() {
+    out().array("messages");
+    for (std::span<const Item> rest = request().items; !rest.empty();) rest = rest.subspan(write_turn(rest));
+    out().end_array();
+    write_tools();
+    write_format();
+    write_shared_settings();
+    const Settings& settings = request().settings;
+    out()
+        .field_if_set(target().kind->chat_token_limit_field, settings.max_output_tokens)
+        .field_if_set("stop", settings.stop);
+    out()
+        .field_if_set("reasoning_effort", settings.reasoning_effort)
+        .field_if_set("verbosity", settings.verbosity);
+  }
+
+  /// Writes the messages for the first few of `items`, and returns how many it took.
+  std::size_t write_turn(std::span<const Item> items) {
+    const Item& first = items.front();
+    if (first.kind == Item::Kind::other) return 1;
+    if (first.kind == Item::Kind::result) return write_results(items);
+    if (first.role == Role::assistant) return write_assistant(items);
+    const bool is_developer = first.role == Role::developer && target().kind->has_developer_role;
+    out().object().field("role",
+                         String(first.role == Role::user ? "user" : (is_developer ? "developer" : "system")));
+    write_content(first, request().parts_of(first));
+    out().end_object();
+    return 1;
+  }
+
+  void write_content(const Item& item, std::span<const Part> parts) {
+    // A string, where it will do: not every server takes a list.
+    if (is_text_only(parts) && (parts.size() <= 1 || item.role != Role::user)) {
+      out().key("content");
+      return write_joined_text(parts, R"(\n\n)");
+    }
+    if (item.role != Role::user) refuse_item(item, "media outside a user message");
+    out().array("content");
+    for (const Part& part : parts) write_part(item, part);
+    out().end_array();
+  }
+
+  void write_part(const Item& item, const Part& part) {
+    out().object();
+    if (part.kind == Part::Kind::image) {
+      if (part.data.empty()) refuse_item(item, "an image by its file id");
+      out()
+          .splice(R"("type":"image_url","image_url":{)")
+          .field("url", part.data)
+          .field_if_set("detail", part.detail)
+          .end_object();
+    } else if (part.kind == Part::Kind::audio) {
+      out()
+          .splice(R"("type":"input_audio","input_audio":{)")
+          .field("data", part.data)
+          .field("format", part.text)
+          .end_object();
+    } else if (part.kind == Part::Kind::file) {
+      if (part.data.escaped().starts_with("http")) refuse_item(item, "a file by its URL");
+      out()
+          .splice(R"("type":"file","file":{)")
+          .field_if_set("filename", part.text)
+          .field_if_set("file_data", part.data);
+      out().field_if_set("file_id", part.file_id).end_object();
+    } else {
+      out().field("type", String("text")).field("text", part.text);
+    }
+    out().end_object();
+  }
+
+  /// A run of the assistant's items is one message, so that the results can follow it directly.
+  std::size_t write_assistant(std::span<const Item> items) {
+    const auto is_assistants = [](const Item& item) {
+      return item.role == Role::assistant || item.kind == Item::Kind::other;
+    };
+    items = {items.begin(), std::ranges::find_if_not(items, is_assistants)};
+    texts_.clear();
+    thoughts_.clear();
+    bool has_calls = false;
+    for (const Item& item : items) {
+      has_calls |= item.kind == Item::Kind::call;
+      for (const Part& part : request().parts_of(item)) {
+        if (!part.is_words()) refuse_item(item, "media outside a user message");
+        // A summary is for people. The model did not think it.
+        if (part.kind != Part::Kind::summary)
+          (item.kind == Item::Kind::reasoning ? thoughts_ : texts_).push_back(part);
+      }
+    }
+    const std::string_view reasoning_field = target().kind->chat_reasoning_field;
+    const bool says_something = has_calls || !texts_.empty();
+    if (!thoughts_.empty() && (reasoning_field.empty() || !says_something))
+      leave_out({"input[]", "reasoning"});
+    if (!says_something) return items.size();
+
+    out().object().field("role", String("assistant")).key("content");
+    texts_.empty() ? void(out().value(nullptr)) : write_joined_text(texts_, R"(\n\n)");
+    if (!thoughts_.empty() && !reasoning_field.empty()) {
+      out().key(reasoning_field);
+      write_joined_text(thoughts_, R"(\n\n)");
+    }
+    if (has_calls) write_calls(items);
+    out().end_object();
+    return items.size();
+  }
+
+  void write_calls(std::span<const Item> items) {
+    out().array("tool_calls");
+    for (const Item& call : items) {
+      if (call.kind != Item::Kind::call) continue;
+      const std::string_view type = type_of(call.free_form ? Tool::Kind::custom : Tool::Kind::function);
+      out().object();
+      write_call_id("id", call.call_id, kLongestCallId);
+      out().field("type", String(type)).object(type).field("name", call.name);
+      call.free_form ? out().field("input", call.arguments)
+                     : out().field("arguments", call.arguments.empty() ? String("{}") : call.arguments);
+      out().end_object().end_object();
+    }
+    out().end_array();
+  }
+
+  /// A tool message holds only text, so the media of a run of results follow it in a user message.
+  std::size_t write_results(std::span<const Item> items) {
+    items = {items.begin(),
+             std::ranges::find_if(items, [](const Item& item) { return item.kind != Item::Kind::result; })};
+    bool has_media = false;
+    for (const Item& result : items) {
+      out().object().field("role", String("tool"));
+      write_call_id("tool_call_id", result.call_id, kLongestCallId);
+      out().key("content");
+      write_joined_text(request().parts_of(result), R"(\n)");
+      out().end_object();
+      has_media |= !is_text_only(request().parts_of(result));
+    }
+    if (!has_media) return items.size();
+    out().object().field("role", String("user")).array("content");
+    out().splice(R"({"type":"text","text":"These came with the tool results above."})");
+    for (const Item& result : items) {
+      for (const Part& part : request().parts_of(result)) {
+        if (part.kind != Part::Kind::text) write_part(result, part);
+      }
+    }
+    out().end_array().end_object();
+    return items.size();
+  }
+
+  void write_tools() {
+    bool any = false;
+    for (const Tool& tool : request().tools) {
+      if (tool.kind == Tool::Kind::built_in) {
+        leave_out_tool(tool);
+        continue;
+      }
+      if (!tool.tool_namespace.empty()) refuse("tools", "the link's chat API has no namespaces");
+      if (!std::exchange(any, true)) out().array("tools");
+      out().object().field("type", String(type_of(tool.kind))).object(type_of(tool.kind));
+      write_tool_members(tool);
+      tool.kind == Tool::Kind::custom ? write_custom_format(tool)
+                                      : void(out().field_if_set("strict", tool.strict));
+      out().end_object().end_object();
+    }
+    if (!any) return;
+    out().end_array();
+    if (request().tool_choice.stated) write_tool_choice();
+  }
+
+  void write_custom_format(const Tool& tool) {
+    if (target().kind->kind != Kind::openai)
+      refuse("tools", "only OpenAI takes custom tools on the chat API");
+    if (tool.parameters["type"] != "grammar") return;
+    out().object("format").field("type", String("grammar")).object("grammar");
+    out()
+        .field("syntax", tool.parameters["syntax"])
+        .field("definition", tool.parameters["definition"])
+        .end_object()
+        .end_object();
+  }
+
+  void write_tool_choice() {
+    const ToolChoice& choice = request().tool_choice;
+    const auto is_callable = [](const ToolRef& tool) { return tool.kind != Tool::Kind::built_in; };
+    const bool allows_nothing =
+        choice.scope != ToolChoice::Scope::declared && std::ranges::none_of(choice.tools, is_callable);
+    out().key("tool_choice");
+    if (choice.mode == ToolChoice::Mode::none || allows_nothing) return void(out().value(String("none")));
+    if (choice.scope == ToolChoice::Scope::declared) return void(out().value(String(name_of(choice.mode))));
+    if (choice.scope == ToolChoice::Scope::forced) return write_reference(choice.tools.front());
+    out().object().field("type", String("allowed_tools")).object("allowed_tools");
+    out().field("mode", String(name_of(choice.mode))).array("tools");
+    for (const ToolRef& tool : choice.tools) {
+      if (is_callable(tool)) write_reference(tool);
+    }
+    out().end_array().end_object().end_object();
+  }
+
+  void write_reference(const ToolRef& tool) {
+    out().object().field("type", String(type_of(tool.kind))).object(type_of(tool.kind));
+    out().field("name", tool.name).end_object().end_object();
+  }
+
+  void write_format() {
+    if (request().format.kind == OutputFormat::Kind::json_object) {
+      out().splice(R"("response_format":{"type":"json_object"})");
+    } else if (request().format.kind == OutputFormat::Kind::json_schema) {
+      out().object("response_format").field("type", String("json_schema")).object("json_schema");
+      write_schema_members();
+      out().end_object().end_object();
+    }
+  }
+
+  std::vector<Part> texts_;
+  std::vector<Part> thoughts_;
+};
+
+}  // namespace
+
+std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target) {
+  return RequestEncoder(request, target).encode();
+}
+
+}  // namespace holdfast::chat

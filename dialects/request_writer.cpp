@@ -1,0 +1,138 @@
+#include "dialects/request_writer.hpp"
+
+#include <fmt/core.h>
+
+#include "core/hash.hpp"
+#include "dialects/settings.hpp"
+
+namespace holdfast {
+
+using json::String;
+
+RequestWriter::RequestWriter(const Request& request, const Target& target, std::string_view path)
+    : request_(request), target_(target), outbound_{.path = path} {
+  constexpr std::size_t kRoomToGrow = 256;
+  outbound_.body.prepare(request.body.raw().size() + (is_translating() ? request.items.size() * 32 : 0) +
+                         kRoomToGrow);
+  out_.object().field("model", target.model);
+
+  for (const json::Member policy : request.body["holdfast"].members()) leave_out({"holdfast", policy.key});
+  if (!request.state_param.empty() && !(target.kind->stores_responses && target.api == Api::responses)) {
+    refuse(std::string(request.state_param),
+           "only a link of kind openai on the Responses API stores responses");
+  }
+  if (!is_translating()) return;
+  if (!request.untranslatable_param.empty()) {
+    refuse(request.untranslatable_param,
+           fmt::format("the link's {} API has nothing like it", name_of(target.api)));
+  }
+  for (const Hint& hint : request.hints) {
+    const bool is_servers_own =
+        hint.scope.empty() && std::ranges::count(target.kind->extensions, hint.key) != 0;
+    is_servers_own ? void(out_.field(hint.key, request.body[hint.key])) : leave_out(hint);
+  }
+}
+
+std::expected<Outbound, Failure> RequestWriter::finish() {
+  if (failure_) return std::unexpected(std::move(*failure_));
+  out_.end_object();
+  return std::move(outbound_);
+}
+
+void RequestWriter::copy_members(std::initializer_list<std::string_view> rewritten) {
+  for (const json::Member member : request_.body.members()) {
+    if (!is_any_of(member.key, {"model", "models", "holdfast"}) && !is_any_of(member.key, rewritten)) {
+      out_.splice(member.raw());
+    }
+  }
+}
+
+void RequestWriter::write_shared_settings() {
+  for (const SharedSetting& setting : kSharedSettings) {
+    const json::Value value = request_.settings.*setting.field;
+    // OpenAI refuses it on a request without tools.
+    if (value.is_blank() || (setting.key == "parallel_tool_calls" && !wrote_tools_)) continue;
+    if (!setting.is_bookkeeping || target_.kind->takes_bookkeeping_fields) {
+      out_.field(setting.key, value);
+    } else if (!value.is_false()) {
+      leave_out({"", setting.key});
+    }
+  }
+  if (request_.stream) out_.field("stream", true);
+}
+
+void RequestWriter::write_schema_members() {
+  const OutputFormat& format = request_.format;
+  out_.field("name", format.name.is_blank() ? String("output") : format.name.string());
+  out_.field_if_set("description", format.description)
+      .field("schema", format.schema)
+      .field_if_set("strict", format.strict);
+}
+
+void RequestWriter::write_tool_members(const Tool& tool) {
+  wrote_tools_ = true;
+  out_.field("name", tool.name).field_if_set("description", tool.description);
+  if (tool.kind != Tool::Kind::function) return;
+  const json::Value schema = tool.parameters;
+  const bool says_nothing = schema.is_blank() || (schema.count() == 1 && schema["type"] == "object");
+  if (!says_nothing) return void(out_.field("parameters", schema));
+  out_.object("parameters").splice(R"("type":"object","properties":{})");
+  if (tool.strict.is_true()) out_.splice(R"("required":[],"additionalProperties":false)");
+  out_.end_object();
+}
+
+void RequestWriter::write_call_id(std::string_view key, String id, std::size_t limit) {
+  if (id.escaped().size() <= limit) return void(out_.field(key, id));
+  out_.field(key, fmt::format("call_{:016x}", stable_hash(id.str())));
+}
+
+void RequestWriter::write_joined_text(std::span<const Part> parts, std::string_view separator) {
+  Buffer& body = out_.value(json::Raw{"\""}).buffer();
+  const std::size_t start = body.size();
+  for (const Part& part : parts) {
+    if (!part.text.empty() && part.is_words()) {
+      body.append(body.size() == start ? "" : separator, part.text.escaped());
+    }
+  }
+  body.append('"');
+}
+
+void RequestWriter::leave_out(Hint hint) {
+  constexpr std::size_t kMostListed = 128;
+  std::vector<Hint>& listed = outbound_.left_out;
+  if (listed.size() < kMostListed && std::ranges::find(listed, hint) == listed.end()) listed.push_back(hint);
+}
+
+void RequestWriter::leave_out_tool(const Tool& tool) {
+  const std::string_view type = tool.name.escaped();
+  const bool runs_on_client =
+      type.starts_with("computer") || is_any_of(type, {"local_shell", "shell", "apply_patch"});
+  const auto is_callable = [](const auto& other) { return other.kind != Tool::Kind::built_in; };
+  const ToolChoice& choice = request_.tool_choice;
+  const bool has_alternative = choice.scope == ToolChoice::Scope::declared
+                                   ? std::ranges::any_of(request_.tools, is_callable)
+                                   : std::ranges::any_of(choice.tools, is_callable);
+  if (runs_on_client || (choice.mode == ToolChoice::Mode::required && !has_alternative)) {
+    return refuse("tools",
+                  fmt::format("the link's {} API has no \"{}\" tool", name_of(target_.api), excerpt(type)));
+  }
+  leave_out({"tools[]", type});
+}
+
+void RequestWriter::refuse(std::string param, std::string_view reason) {
+  if (failure_) return;
+  failure_ = Failure{.code = Code::unsupported_parameter,
+                     .message = fmt::format("'{}' cannot be honoured: {}.", param, reason),
+                     .param = std::move(param)};
+}
+
+void RequestWriter::refuse_item(const Item& item, std::string_view what) {
+  refuse(fmt::format("{}[{}]", request_.api == Api::responses ? "input" : "messages", item.position),
+         fmt::format("the link's {} API cannot take {}", name_of(target_.api), what));
+}
+
+bool is_text_only(std::span<const Part> parts) {
+  return std::ranges::all_of(parts, [](const Part& part) { return part.kind == Part::Kind::text; });
+}
+
+}  // namespace holdfast

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <expected>
+#include <initializer_list>
+#include <optional>
+
+#include "core/json/writer.hpp"
+#include "dialects/dialect.hpp"
+#include "dialects/members.hpp"
+
+namespace holdfast {
+
+/// What the request encoders share. Like `RequestBuilder` it remembers the first refusal and lets its caller
+/// run on. The body's outer object is open from construction until `finish`.
+class RequestWriter {
+ public:
+  RequestWriter(const Request& request, const Target& target, std::string_view path);
+  RequestWriter(const RequestWriter&) = delete;
+  RequestWriter& operator=(const RequestWriter&) = delete;
+
+ protected:
+  ~RequestWriter() = default;
+
+  [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] bool is_translating() const { return request_.api != target_.api; }
+  json::Writer& out() { return out_; }
+  std::expected<Outbound, Failure> finish();
+
+  /// Between equal APIs: copies the client's members, except ours and those that the caller writes itself.
+  void copy_members(std::initializer_list<std::string_view> rewritten);
+  /// Across APIs: writes the settings that Chat and Responses spell alike.
+  void write_shared_settings();
+  /// Writes the members that describe an output schema in both of those.
+  void write_schema_members();
+  /// Writes a tool's name, description and schema. A function without a schema gets an empty one.
+  void write_tool_members(const Tool& tool);
+  /// Writes a call id of at most `limit` characters. A longer one is shortened the same way on every turn.
+  void write_call_id(std::string_view key, json::String id, std::size_t limit);
+  /// Writes the texts of `parts` as one string.
+  void write_joined_text(std::span<const Part> parts, std::string_view separator);
+
+  /// The request can do without this; the receipt will list it.
+  void leave_out(Hint hint);
+  /// A hosted tool is left out, unless the model must call it or the client would have run it.
+  void leave_out_tool(const Tool& tool);
+  /// The request cannot do without this. `reason` completes "'param' cannot be honoured: ...".
+  void refuse(std::string param, std::string_view reason);
+  void refuse_item(const Item& item, std::string_view what);
+
+ private:
+  const Request& request_;
+  const Target& target_;
+  Outbound outbound_;
+  json::Writer out_{outbound_.body};
+  std::optional<Failure> failure_;
+  bool wrote_tools_ = false;
+};
+
+/// Whether every part is plain text.
+bool is_text_only(std::span<const Part> parts);
+
+}  // namespace holdfast

@@ -1,0 +1,203 @@
+#include "dialects/request_writer.hpp"
+#include "dialects/responses/responses.hpp"
+
+namespace holdfast::responses {
+namespace {
+
+using json::String;
+
+constexpr std::size_t kLongestCallId = 64;
+
+std::string_view type_of(Tool::Kind kind) {
+  return kind == Tool::Kind::custom ? "custom" : "function";
+}
+
+class RequestEncoder : RequestWriter {
+ public:
+  RequestEncoder(const Request& request, const Target& target)
+      : RequestWriter(request, target, "/responses") {}
+
+  std::expected<Outbound, Failure> encode() {
+    is_translating() ? translate() : copy();
+    return finish();
+  }
+
+ private:
+  /// Open Responses has us give every item a status, but OpenAI's own reasoning items have none.
+  static bool has_added_status(const Item& item) {
+    return item.kind == Item::Kind::reasoning && item.source["status"].exists();
+  }
+
+  void copy() {
+    if (target().kind->kind != Kind::openai || std::ranges::none_of(request().items, has_added_status)) {
+      return copy_members({});
+    }
+    copy_members({"input"});
+    out().array("input");
+    for (const Item& item : request().items) {
+      if (!item.source.is_object()) continue;
+      if (!has_added_status(item)) {
+        out().value(item.source);
+        continue;
+      }
+      out().object().splice(Members().collect(item.source, {"status"})).end_object();
+    }
+    out().end_array();
+  }
+
+  void translate() {
+    const Settings& settings = request().settings;
+    if (!settings.stop.is_blank()) refuse("stop", "the link's responses API has no stop sequences");
+    out().array("input");
+    for (const Item& item : request().items) write_item(item);
+    out().end_array();
+    write_tools();
+    write_text_options();
+    write_shared_settings();
+    out().field_if_set("max_output_tokens", settings.max_output_tokens);
+    if (settings.reasoning_effort.is_set())
+      out().object("reasoning").field("effort", settings.reasoning_effort).end_object();
+    // Responses stores by default, which this client did not ask for.
+    if (!settings.store.is_set() || !target().kind->takes_bookkeeping_fields) out().field("store", false);
+  }
+
+  void write_item(const Item& item) {
+    switch (item.kind) {
+      case Item::Kind::message: return write_message(item);
+      case Item::Kind::call: return write_call(item);
+      case Item::Kind::result: return write_result(item);
+      case Item::Kind::reasoning: return leave_out({"messages[]", "reasoning_content"});
+      case Item::Kind::other: return;
+    }
+  }
+
+  void write_message(const Item& item) {
+    const std::span<const Part> parts = request().parts_of(item);
+    if (!item.name.empty()) leave_out({"messages[]", "name"});
+    if (item.role == Role::assistant && parts.empty()) return;
+    out().object().field("type", String("message")).field("role", String(name_of(item.role)));
+    write_content("content", item);
+    out().end_object();
+  }
+
+  void write_call(const Item& call) {
+    if (call.free_form) custom_calls_.push_back(call.call_id);
+    out().object().field("type", String(call.free_form ? "custom_tool_call" : "function_call"));
+    write_call_id("call_id", call.call_id, kLongestCallId);
+    out().field("name", call.name);
+    call.free_form ? out().field("input", call.arguments)
+                   : out().field("arguments", call.arguments.empty() ? String("{}") : call.arguments);
+    out().end_object();
+  }
+
+  void write_result(const Item& result) {
+    const bool is_custom = std::ranges::find(custom_calls_.rbegin(), custom_calls_.rend(), result.call_id) !=
+                           custom_calls_.rend();
+    out().object().field("type", String(is_custom ? "custom_tool_call_output" : "function_call_output"));
+    write_call_id("call_id", result.call_id, kLongestCallId);
+    write_content("output", result);
+    out().end_object();
+  }
+
+  void write_content(std::string_view key, const Item& item) {
+    const std::span<const Part> parts = request().parts_of(item);
+    if (parts.size() <= 1 && is_text_only(parts)) {
+      out().key(key);
+      return write_joined_text(parts, "");
+    }
+    out().array(key);
+    for (const Part& part : parts) write_part(item, part);
+    out().end_array();
+  }
+
+  void write_part(const Item& item, const Part& part) {
+    const bool is_output = item.role == Role::assistant;
+    if (is_output && !part.is_words()) refuse_item(item, "media in an assistant message");
+    out().object();
+    if (part.kind == Part::Kind::image) {
+      out().field("type", String("input_image")).field("image_url", part.data);
+      out().field("detail", part.detail.empty() ? String("auto") : part.detail);
+    } else if (part.kind == Part::Kind::file) {
+      out()
+          .field("type", String("input_file"))
+          .field_if_set("filename", part.text)
+          .field_if_set("file_id", part.file_id);
+      out().field_if_set(part.data.escaped().starts_with("http") ? "file_url" : "file_data", part.data);
+    } else if (part.kind == Part::Kind::audio) {
+      refuse_item(item, "audio");
+    } else if (part.kind == Part::Kind::refusal) {
+      out().field("type", String("refusal")).field("refusal", part.text);
+    } else {
+      out().field("type", String(is_output ? "output_text" : "input_text")).field("text", part.text);
+    }
+    out().end_object();
+  }
+
+  void write_tools() {
+    bool any = false;
+    for (const Tool& tool : request().tools) {
+      if (tool.kind == Tool::Kind::built_in) {
+        leave_out_tool(tool);
+        continue;
+      }
+      if (!std::exchange(any, true)) out().array("tools");
+      out().object().field("type", String(type_of(tool.kind)));
+      write_tool_members(tool);
+      if (tool.kind == Tool::Kind::function) {
+        // Left unsaid, Responses makes a tool strict, and the model then fills in every optional argument.
+        out().field("strict", tool.strict.is_true());
+      } else if (const json::Value grammar = tool.parameters["grammar"]; grammar.is_object()) {
+        out().object("format").field("type", String("grammar")).field("syntax", grammar["syntax"]);
+        out().field("definition", grammar["definition"]).end_object();
+      }
+      out().end_object();
+    }
+    if (!any) return;
+    out().end_array();
+    if (request().tool_choice.stated) write_tool_choice();
+  }
+
+  void write_tool_choice() {
+    const ToolChoice& choice = request().tool_choice;
+    out().key("tool_choice");
+    if (choice.scope == ToolChoice::Scope::declared) return void(out().value(String(name_of(choice.mode))));
+    if (choice.scope == ToolChoice::Scope::forced) return write_reference(choice.tools.front());
+    out()
+        .object()
+        .field("type", String("allowed_tools"))
+        .field("mode", String(name_of(choice.mode)))
+        .array("tools");
+    for (const ToolRef& tool : choice.tools) {
+      if (tool.kind != Tool::Kind::built_in) write_reference(tool);
+    }
+    out().end_array().end_object();
+  }
+
+  void write_reference(const ToolRef& tool) {
+    out().object().field("type", String(type_of(tool.kind))).field("name", tool.name).end_object();
+  }
+
+  void write_text_options() {
+    const OutputFormat::Kind kind = request().format.kind;
+    if (kind == OutputFormat::Kind::text && !request().settings.verbosity.is_set()) return;
+    out().object("text").field_if_set("verbosity", request().settings.verbosity);
+    if (kind == OutputFormat::Kind::json_object) {
+      out().splice(R"("format":{"type":"json_object"})");
+    } else if (kind == OutputFormat::Kind::json_schema) {
+      out().object("format").field("type", String("json_schema"));
+      write_schema_members();
+      out().end_object();
+    }
+    out().end_object();
+  }
+
+  std::vector<String> custom_calls_;
+};
+
+}  // namespace
+
+std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target) {
+  return RequestEncoder(request, target).encode();
+}
+
+}  // namespace holdfast::responses
