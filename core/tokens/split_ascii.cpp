@@ -1,6 +1,7 @@
 #include "core/tokens/split_ascii.hpp"
 
 #include <bit>
+#include <cstring>
 
 #include "core/tokens/block.hpp"
 
@@ -28,7 +29,8 @@ Classes classify(const char* at) {
   Classes is;
 #pragma GCC unroll 4
   for (std::size_t offset = 0; offset < kWindow; offset += sizeof(Block)) {
-    const Block block = load_block(at + offset, at + kWindow);
+    Block block{};
+    std::memcpy(&block, at + offset, sizeof block);
     is.upper |= bits_of(in_range(block, 'A', 'Z')) << offset;
     is.lower |= bits_of(in_range(block, 'a', 'z')) << offset;
     is.digit |= bits_of(in_range(block, '0', '9')) << offset;
