@@ -73,6 +73,7 @@ class AnswerEncoder : public ContentSink {
   virtual void heartbeat() = 0;
 };
 
+/// The encoder keeps referring to `target`. Until it has had content, that may change and `start` come again.
 std::unique_ptr<AnswerEncoder> make_encoder(const Request& request, const Target& target, const Stamp& stamp,
                                             Buffer& out);
 

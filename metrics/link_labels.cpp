@@ -2,13 +2,13 @@
 
 namespace holdfast::metrics {
 
-const LinkLabel& LinkLabels::label_for(std::string_view link, bool configured, bool failed) {
+const LinkLabel& LinkLabels::label_for(std::string_view link, bool configured, bool unanswered) {
   if (!configured && link.size() > kLongestOpenName) return other_;
   AppendList<LinkLabel>& bucket = buckets_[std::hash<std::string_view>()(link) % buckets_.size()];
   const auto existing = [&] {
     return bucket.find([&](const LinkLabel& label) { return label.name == link; });
   };
-  const auto due = [&] { return configured || (!failed && count_ < kOpenLabels); };
+  const auto due = [&] { return configured || (!unanswered && count_ < kOpenLabels); };
 
   if (const LinkLabel* label = existing()) return *label;
   if (!due()) return other_;

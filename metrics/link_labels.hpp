@@ -25,7 +25,7 @@ class LinkLabels {
   static constexpr std::size_t kLongestOpenName = 256;
 
   /// The link's own label, given now if it is due one, else the shared one.
-  const LinkLabel& label_for(std::string_view link, bool configured, bool failed);
+  const LinkLabel& label_for(std::string_view link, bool configured, bool unanswered);
 
  private:
   LinkLabel other_{std::string(kOther)};

@@ -25,6 +25,7 @@ struct FinishChange {
 struct AttemptReport {
   std::string_view outcome;  ///< ok, refusal, truncated, cancelled, rate_limited, or an error code
   bool failed = false;
+  bool unanswered = false;  ///< nothing shows that the model exists; one that broke the contract does
   double seconds = 0;
   std::optional<double> first_token_seconds;
   std::optional<std::uint64_t> input_tokens;

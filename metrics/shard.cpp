@@ -5,7 +5,7 @@
 namespace holdfast::metrics {
 
 void Shard::record(std::string_view link, bool configured, const AttemptReport& report) {
-  LinkSeries& series = series_for(labels_.label_for(link, configured, report.failed));
+  LinkSeries& series = series_for(labels_.label_for(link, configured, report.unanswered));
   series.count(Metric::attempts, {report.outcome});
   series.observe(Metric::duration, {report.failed ? report.outcome : ""}, report.seconds);
   if (report.first_token_seconds) series.observe(Metric::first_token, {}, *report.first_token_seconds);

@@ -1,5 +1,7 @@
 #include "core/guards/contract.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/schema/cache.hpp"
@@ -37,9 +39,16 @@ std::expected<Contract, Failure> Contract::of(const Request& request) {
 
   for (const Tool& tool : request.tools) {
     if (tool.kind != Tool::Kind::function || !tool.strict.is_true() || !tool.parameters.is_set()) continue;
-    if (const schema::Compiled compiled = schema::compile_cached(tool.parameters.raw()); !compiled) {
+    const schema::Compiled compiled = schema::compile_cached(tool.parameters.raw());
+    if (!compiled) {
       const std::string owner = fmt::format("the tool \"{}\"", excerpt(tool.name.str()));
       return std::unexpected(invalid_schema(owner, compiled.error(), "tools"));
+    }
+    std::vector<std::string_view>& known = contract.strict_tool_keywords_;
+    for (const std::string_view keyword : (*compiled)->keywords()) {
+      // The views are static, so their addresses tell them apart.
+      if (std::ranges::find(known, keyword.data(), &std::string_view::data) == known.end())
+        known.push_back(keyword);
     }
   }
   return contract;

@@ -2,6 +2,8 @@
 
 #include <expected>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "core/failure.hpp"
 #include "core/request.hpp"
@@ -25,9 +27,14 @@ class Contract {
   [[nodiscard]] const Promise& output() const { return output_; }
   /// Compiled only when the tool is called, as most of an agent's tools are not.
   [[nodiscard]] static Promise arguments_of(const Tool& tool);
+  /// The keywords that the strict tools use between them.
+  [[nodiscard]] std::span<const std::string_view> strict_tool_keywords() const {
+    return strict_tool_keywords_;
+  }
 
  private:
   Promise output_;
+  std::vector<std::string_view> strict_tool_keywords_;
 };
 
 }  // namespace holdfast

@@ -25,12 +25,14 @@ Failure schema_failure(const schema::Violation& violation, const Tool* tool) {
 
 }  // namespace
 
-Guards::Guards(const Request& request, const Contract& contract, const GuardOptions& options, EventSink& next)
+Guards::Guards(const Request& request, const Contract& contract, const GuardOptions& options, EventSink& next,
+               Findings& findings)
     : request_(request),
       contract_(contract),
       options_(options),
       next_(next),
-      meter_(options.input, options.encoding) {}
+      meter_(options.input, options.encoding),
+      findings_(findings) {}
 
 void Guards::on(const Start& event) {
   if (!ended_) next_.on(event);
@@ -145,6 +147,8 @@ void Guards::close_item(std::uint32_t index, bool cut, std::string_view extras) 
 
 void Guards::on(const End& event) {
   if (ended_) return;
+  reported_ = event.usage;
+  reported_.source = {};
   findings_.reported_input = event.usage.input;
   if (options_.cuts_input_silently && !request_.may_truncate && meter_.shows_cut_input(event.usage)) {
     return on(Failure{

@@ -28,6 +28,15 @@ struct SchemaFinding {
   std::optional<schema::Violation> violation;
 };
 
+constexpr std::string_view name_of(SchemaFinding::Target target) {
+  return target == SchemaFinding::Target::output ? "output" : "tool";
+}
+
+constexpr std::string_view name_of(SchemaFinding::Result result) {
+  constexpr std::array<std::string_view, 3> kNames{"valid", "invalid", "skipped"};
+  return kNames.at(static_cast<std::size_t>(result));
+}
+
 /// What the guards saw of one attempt, for its receipt and the metrics.
 struct Findings {
   struct EndingChange {
@@ -56,7 +65,8 @@ struct GuardOptions {
 /// `Failure`.
 class Guards final : public EventSink {
  public:
-  Guards(const Request& request, const Contract& contract, const GuardOptions& options, EventSink& next);
+  Guards(const Request& request, const Contract& contract, const GuardOptions& options, EventSink& next,
+         Findings& findings);
 
   void on(const Start& event) override;
   void on(const ItemStart& event) override;
@@ -68,7 +78,8 @@ class Guards final : public EventSink {
   void on(Failure failure) override;
   [[nodiscard]] bool ended() const override { return ended_; }
 
-  [[nodiscard]] const Findings& findings() const { return findings_; }
+  /// What an answer that failed or was abandoned has used, as far as can be told.
+  Usage usage_so_far() { return meter_.complete(reported_); }
 
  private:
   struct Choice {
@@ -130,7 +141,8 @@ class Guards final : public EventSink {
   std::uint32_t holding_choices_ = 0;
   UsageMeter meter_;
   std::size_t retained_bytes_ = 0;  ///< what an encoder may have to keep
-  Findings findings_;
+  Usage reported_;
+  Findings& findings_;
   bool ended_ = false;
 };
 

@@ -24,7 +24,7 @@ struct Slot {
 class Encoder : public AnswerEncoder {
  public:
   Encoder(const Request& request, const Target& target, const Stamp& stamp, Buffer& out)
-      : request_(request), translated_(target.api != Api::chat), identity_("chatcmpl-", stamp), out_(out) {}
+      : request_(request), target_(target), identity_("chatcmpl-", stamp), out_(out) {}
 
   using AnswerEncoder::on;
   void start(const Start& event) override { identity_.adopt(event); }
@@ -73,7 +73,7 @@ class Encoder : public AnswerEncoder {
   std::string_view reasoning_separator(const Delta& event) {
     const std::pair part{event.item, event.part};
     const auto previous = std::exchange(choice_at(event.choice).reasoning_part, part);
-    return previous && previous != part && translated_ ? R"(\n\n)" : "";
+    return previous && previous != part && target_.api != Api::chat ? R"(\n\n)" : "";
   }
 
   void write_identity(Writer& out, std::string_view object) const {
@@ -101,7 +101,7 @@ class Encoder : public AnswerEncoder {
 
  private:
   const Request& request_;
-  bool translated_;
+  const Target& target_;
   Identity identity_;
   Buffer& out_;
   std::vector<Choice> choices_;

@@ -32,8 +32,8 @@ struct KindProfile {
   bool takes_bookkeeping_fields = false;
   /// Top-level fields of its own, which a client means for it whichever API carries them.
   std::span<const std::string_view> extensions;
-  /// The schema keywords that its decoder holds, separated and surrounded by spaces.
-  std::string_view enforced_keywords;
+  /// The schema keywords that its decoder holds.
+  std::span<const std::string_view> enforced_keywords;
   bool enforces_only_strict = false;
 };
 
@@ -43,16 +43,35 @@ inline constexpr auto kOpenRouterExtensions =
 inline constexpr auto kLocalServerExtensions = std::to_array<std::string_view>(
     {"chat_template_kwargs", "cache_prompt", "cache_salt", "seed", "top_k", "min_p", "repetition_penalty"});
 
-inline constexpr std::string_view kOpenAiKeywords =
-    " type properties required additionalProperties items enum const anyOf $ref minimum maximum "
-    "exclusiveMinimum"
-    " exclusiveMaximum multipleOf pattern minItems maxItems format:date-time format:time format:date "
-    "format:duration"
-    " format:email format:hostname format:ipv4 format:ipv6 format:uuid ";
-inline constexpr std::string_view kGrammarKeywords =
-    " type properties required additionalProperties items enum const anyOf $ref minimum maximum minLength "
-    "maxLength"
-    " pattern minItems maxItems format:date ";
+inline constexpr auto kOpenAiKeywords = std::to_array<std::string_view>({"type",
+                                                                         "properties",
+                                                                         "required",
+                                                                         "additionalProperties",
+                                                                         "items",
+                                                                         "enum",
+                                                                         "const",
+                                                                         "anyOf",
+                                                                         "$ref",
+                                                                         "minimum",
+                                                                         "maximum",
+                                                                         "exclusiveMinimum",
+                                                                         "exclusiveMaximum",
+                                                                         "multipleOf",
+                                                                         "pattern",
+                                                                         "minItems",
+                                                                         "maxItems",
+                                                                         "format:date-time",
+                                                                         "format:time",
+                                                                         "format:date",
+                                                                         "format:duration",
+                                                                         "format:email",
+                                                                         "format:hostname",
+                                                                         "format:ipv4",
+                                                                         "format:ipv6",
+                                                                         "format:uuid"});
+inline constexpr auto kGrammarKeywords = std::to_array<std::string_view>(
+    {"type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf", "$ref",
+     "minimum", "maximum", "minLength", "maxLength", "pattern", "minItems", "maxItems", "format:date"});
 
 inline constexpr std::array kKindProfiles{
     KindProfile{.kind = Kind::openai,
@@ -97,5 +116,11 @@ constexpr const KindProfile& profile_of(Kind kind) {
 }
 
 std::optional<Kind> kind_named(std::string_view name);
+
+/// Who holds a schema: the link's decoder, the link in part, or we alone.
+enum class SchemaMode : std::uint8_t { enforced, translated, validated_only };
+
+std::string_view name_of(SchemaMode mode);
+SchemaMode schema_mode(const KindProfile& kind, std::span<const std::string_view> keywords, bool strict);
 
 }  // namespace holdfast

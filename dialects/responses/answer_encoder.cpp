@@ -210,7 +210,7 @@ class Encoder final : public AnswerEncoder {
   }
 
   const Request& request_;
-  Target target_;
+  const Target& target_;
   std::string_view token_;
   Identity identity_;
   Buffer& out_;

@@ -15,7 +15,7 @@ using testing::IsSupersetOf;
 using testing::Not;
 
 const AttemptReport kOk{.outcome = "ok"};
-const AttemptReport kFailed{.outcome = "upstream_error", .failed = true};
+const AttemptReport kFailed{.outcome = "upstream_error", .failed = true, .unanswered = true};
 
 std::vector<std::string> lines(const Registry& registry, std::string_view prefix = "") {
   std::istringstream text(registry.render());

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "core/event_queue.hpp"
+#include "core/guards/guards.hpp"
+#include "dialects/answer_reader.hpp"
+#include "proxy/exchange/attempt_record.hpp"
+#include "proxy/http/client.hpp"
+
+namespace holdfast {
+
+/// One call to one link: upstream bytes become events, pass the guards, and go to the client's encoder.
+class Attempt final : public http::ResponseSink, EventSink {
+ public:
+  /// The exchange, as an attempt sees it.
+  class Owner {
+   public:
+    /// The encoder is about to be written to.
+    virtual void on_output_coming() = 0;
+    /// The answer is whole and has passed, and the record says so. `event` is valid only during the call.
+    virtual void on_answer(const End& event) = 0;
+    /// The upstream has nothing more for now, or the attempt is over. The attempt may be replaced here.
+    virtual void on_progress() = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Attempt(Owner& owner, const Admission& admission, AttemptRecord& record, AnswerEncoder& encoder,
+          std::string_view id);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt() override = default;
+
+  void start(http::Client& client, http::ClientRequest request);
+  /// The client has left.
+  void cancel();
+  void pause() { call_.pause(); }
+  void resume() { call_.resume(); }
+
+  [[nodiscard]] bool is_over() const { return record_.ending || record_.failure; }
+  /// The upstream's header lines that the client should see.
+  [[nodiscard]] std::string_view passed_fields() const { return passed_fields_.view(); }
+
+ private:
+  void on_head(int status, const http::Fields& fields) override;
+  void on_body(PaddedView bytes) override;
+  void on_caught_up() override { report(); }
+  void on_complete() override;
+  void on_error(const http::CallError& error) override;
+
+  void on(const Start& event) override { encoder_.start(event); }
+  void on(const ItemStart& event) override;
+  void on(const Delta& event) override { sink_for(!event.text.empty()).on(event); }
+  void on(const PartEnd& event) override { sink_for(false).on(event); }
+  void on(const ItemEnd& event) override { sink_for(false).on(event); }
+  void on(const Passthrough& event) override { sink_for(event.is_content).on(event); }
+  void on(const End& event) override;
+  void on(Failure failure) override;
+  [[nodiscard]] bool ended() const override { return is_over(); }
+
+  ContentSink& sink_for(bool is_content) {
+    return record_.first_content ? encoder_ : sink_before_content(is_content);
+  }
+  ContentSink& sink_before_content(bool is_content);
+  void report();
+
+  Owner& owner_;
+  const Admission& admission_;
+  AttemptRecord& record_;
+  AnswerEncoder& encoder_;
+  Guards guards_;
+  std::optional<AnswerReader> reader_;
+  /// What comes before the first content, so that another link can still start afresh.
+  EventQueue preamble_;
+  Buffer passed_fields_;
+  std::string retry_after_;
+  http::Call call_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,126 @@
+#include "proxy/exchange/receipt.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/compile.h>
+
+#include "core/json/writer.hpp"
+#include "proxy/http/fields.hpp"
+
+namespace holdfast {
+namespace {
+
+using json::String;
+using Result = SchemaFinding::Result;
+
+constexpr std::size_t kMostViolationsListed = 16;
+
+bool is_invalid(const SchemaFinding& finding) {
+  return finding.result == Result::invalid;
+}
+
+std::string_view status_of(const AttemptRecord& attempt) {
+  if (attempt.failure) return attempt.failure->blame() == Blame::model ? "invalid" : "provider_error";
+  const std::string_view outcome = attempt.outcome();
+  return outcome == "ok" && std::ranges::any_of(attempt.findings.schemas, is_invalid) ? "invalid" : outcome;
+}
+
+void write_schema(json::Writer& out, const Admission& admission, const AttemptRecord& attempt) {
+  if (admission.request.format.kind == OutputFormat::Kind::text) return;
+  out.object("schema").field_if_set("name", admission.request.format.name);
+  if (const auto& schema = admission.contract.output().schema) {
+    std::array<char, 8> version{};
+    fmt::format_to(version.data(), FMT_COMPILE("{:08x}"),
+                   static_cast<std::uint32_t>(schema->version() >> 32U));
+    out.field("version", String({version.data(), version.size()}));
+  }
+  out.field("mode", String(name_of(*schema_mode_of(admission, *attempt.candidate))));
+  std::optional<bool> valid;
+  for (const SchemaFinding& finding : attempt.findings.schemas) {
+    if (finding.target == SchemaFinding::Target::output)
+      valid = valid.value_or(true) && finding.result == Result::valid;
+  }
+  (valid ? out.field("valid", *valid) : out.field("valid", nullptr)).end_object();
+}
+
+void write_violations(json::Writer& out, const Findings& findings) {
+  if (findings.broken_rule) out.field("tool_rule", String(name_of(*findings.broken_rule)));
+  std::size_t listed = 0;
+  for (const SchemaFinding& finding : findings.schemas) {
+    if (!is_invalid(finding) || listed == kMostViolationsListed) continue;
+    if (listed++ == 0) out.array("violations");
+    const schema::Violation& violation = *finding.violation;
+    out.object().field("target", String(name_of(finding.target)));
+    if (finding.tool != nullptr) out.field("tool", finding.tool->name);
+    out.field("pointer", excerpt(violation.pointer, 500))
+        .field("keyword", violation.keyword)
+        .field("code", violation.code);
+    out.field("message", violation.message).end_object();
+  }
+  if (listed != 0) out.end_array();
+}
+
+void write_left_out(json::Writer& out, std::span<const Hint> hints) {
+  if (hints.empty()) return;
+  out.array("left_out");
+  for (const Hint& hint : hints) {
+    out.value(hint.scope.empty() ? excerpt(hint.key) : fmt::format("{}.{}", hint.scope, excerpt(hint.key)));
+  }
+  out.end_array();
+}
+
+/// To a billionth, so that no rounding error shows.
+void write_cost(json::Writer& out, std::optional<double> cost) {
+  if (cost) out.field("cost_usd", std::round(*cost * 1e9) / 1e9);
+}
+
+void write_attempts(json::Writer& out, std::span<const AttemptRecord> attempts) {
+  std::optional<double> total;
+  out.array("attempts");
+  for (const AttemptRecord& attempt : attempts) {
+    out.object().field("link", attempt.candidate->link->name).field("outcome", String(attempt.outcome()));
+    if (!attempt.called) out.field("skipped", true);
+    if (attempt.failure && attempt.usage) {
+      out.field("input_tokens", attempt.usage->input.value_or(0))
+          .field("output_tokens", attempt.usage->output.value_or(0));
+    }
+    out.end_object();
+    if (const std::optional<double> cost = attempt.cost()) total = total.value_or(0) + *cost;
+  }
+  write_cost(out.end_array(), total);
+}
+
+}  // namespace
+
+void write_receipt(Buffer& out, const Admission& admission, std::span<const AttemptRecord> attempts,
+                   const AttemptRecord& shown) {
+  out.prepare(512);
+  json::Writer receipt(out);
+  receipt.object().field("link", shown.candidate->link->name).field("status", String(status_of(shown)));
+  write_schema(receipt, admission, shown);
+  write_violations(receipt, shown.findings);
+
+  const tokens::InputCount& input = shown.candidate->input;
+  const std::optional<std::uint64_t> reported = shown.findings.reported_input;
+  receipt.object("input_tokens").field("counted", input.tokens).field("exact", input.exact);
+  (reported ? receipt.field("reported", *reported) : receipt.field("reported", nullptr)).end_object();
+  write_left_out(receipt, shown.left_out);
+  write_attempts(receipt, attempts);
+  receipt.end_object();
+}
+
+void append_attempt_fields(Buffer& lines, const Admission& admission, const AttemptRecord& attempt,
+                           bool has_ended) {
+  http::append_field(lines, "X-Model-Used", attempt.candidate->link->name);
+  http::append_field(lines, "X-Input-Tokens", attempt.candidate->input.tokens);
+  if (const auto mode = schema_mode_of(admission, *attempt.candidate))
+    lines.append("X-Schema-Mode: ", name_of(*mode), "\r\n");
+  const std::vector<SchemaFinding>& findings = attempt.findings.schemas;
+  if (!has_ended || findings.empty()) return;
+  const bool valid =
+      std::ranges::all_of(findings, [](const SchemaFinding& one) { return one.result == Result::valid; });
+  lines.append("X-Schema-Valid: ", valid ? "true" : "false", "\r\n");
+}
+
+}  // namespace holdfast

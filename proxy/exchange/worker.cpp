@@ -1,0 +1,32 @@
+#include "proxy/exchange/worker.hpp"
+
+namespace holdfast {
+namespace {
+
+std::mt19937_64 seeded_generator() {
+  std::random_device source;
+  std::seed_seq seed{source(), source(), source(), source()};
+  return std::mt19937_64(seed);
+}
+
+}  // namespace
+
+Worker::Worker(const Config& settings, http::Loop& own_loop, http::Loop& side_loop, metrics::Shard& shard,
+               AccessLog* log)
+    : config(settings),
+      loop(own_loop),
+      background(side_loop),
+      metrics(shard),
+      access_log(log),
+      links(settings),
+      random(seeded_generator()) {
+  for (const ProviderConfig& provider : config.providers) {
+    Upstream& upstream = upstreams.emplace_back(
+        Upstream{std::make_unique<http::Client>(loop, provider.origin, provider.deadlines),
+                 Buffer("Content-Type: application/json\r\nUser-Agent: holdfast\r\n")});
+    if (!provider.api_key.empty())
+      http::append_field(upstream.fields, "Authorization", "Bearer " + provider.api_key);
+  }
+}
+
+}  // namespace holdfast

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "metrics/registry.hpp"
+#include "proxy/access_log.hpp"
+#include "proxy/config/config.hpp"
+#include "proxy/exchange/links.hpp"
+#include "proxy/http/client.hpp"
+
+namespace holdfast {
+
+/// What the requests of one thread share.
+struct Worker {
+  /// `log` may be null. Work that is too long for `own_loop` goes to `side_loop`.
+  Worker(const Config& settings, http::Loop& own_loop, http::Loop& side_loop, metrics::Shard& shard,
+         AccessLog* log);
+
+  /// How we reach one provider.
+  struct Upstream {
+    std::unique_ptr<http::Client> client;
+    Buffer fields;  ///< the header lines of every call
+  };
+
+  const Config& config;
+  http::Loop& loop;
+  http::Loop& background;
+  metrics::Shard& metrics;
+  AccessLog* access_log;
+  LinkTable links;
+  std::vector<Upstream> upstreams;  ///< in the order of `config.providers`
+  std::mt19937_64 random;
+  /// Lent to whichever exchange is writing, so that a waiting stream keeps no buffer of its own.
+  Buffer spare_output;
+};
+
+}  // namespace holdfast

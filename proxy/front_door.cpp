@@ -1,0 +1,95 @@
+#include "proxy/front_door.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "proxy/exchange/exchange.hpp"
+
+namespace holdfast {
+namespace {
+
+enum class Job : std::uint8_t { generate, list_models };
+
+struct Endpoint {
+  std::string_view path;
+  std::string_view method;
+  Api api;  ///< in which its errors are spelled
+  Job job;
+};
+
+constexpr auto kEndpoints = std::to_array<Endpoint>({
+    {"/v1/chat/completions", "POST", Api::chat, Job::generate},
+    {"/v1/responses", "POST", Api::responses, Job::generate},
+    {"/v1/models", "GET", Api::chat, Job::list_models},
+});
+
+const Endpoint* endpoint_of(const http::ServerRequest& request) {
+  const auto* found = std::ranges::find(kEndpoints, request.path(), &Endpoint::path);
+  return found == kEndpoints.end() ? nullptr : found;
+}
+
+/// For a request that goes to no model.
+void account_for(const RequestContext& context, int status, const Failure* failure) {
+  Account account = context.account(status, failure);
+  account.api = "other";
+  settle(context.worker(), account);
+}
+
+void refuse(const RequestContext& context, const Failure& failure, std::string_view fields = {}) {
+  account_for(context, context.send_error(failure, {}, fields), &failure);
+}
+
+void answer_preflight(const RequestContext& context, const Endpoint& endpoint) {
+  Buffer lines = context.reply_fields("text/plain");
+  http::append_field(lines, "Access-Control-Allow-Methods", endpoint.method);
+  http::append_field(lines, "Access-Control-Allow-Headers",
+                     context.client_fields().find("access-control-request-headers").value_or("*"));
+  lines.append("Access-Control-Max-Age: 600\r\n");
+  context.reply().send(200, lines.view(), "");
+  account_for(context, 200, nullptr);
+}
+
+}  // namespace
+
+void FrontDoor::handle(http::ServerRequest& request, http::Reply& reply) {
+  const Endpoint* endpoint = endpoint_of(request);
+  const RequestContext context(worker_, request, reply, endpoint != nullptr ? endpoint->api : Api::chat);
+  if (context.has_foreign_origin()) {
+    return refuse(context,
+                  {.code = Code::origin_not_allowed,
+                   .message = "Requests from this browser origin are refused. The operator can list it under "
+                              "allowed_origins."});
+  }
+  if (endpoint == nullptr) {
+    return refuse(context,
+                  {.code = Code::not_found,
+                   .message = fmt::format("There is no endpoint at {}. The API's base URL ends in /v1.",
+                                          excerpt(request.path()))});
+  }
+  if (request.method == "OPTIONS") return answer_preflight(context, *endpoint);
+  if (request.method != endpoint->method) {
+    return refuse(context,
+                  {.code = Code::method_not_allowed,
+                   .message = fmt::format("{} takes only {}.", endpoint->path, endpoint->method)},
+                  fmt::format("Allow: {}\r\n", endpoint->method));
+  }
+  switch (endpoint->job) {
+    case Job::generate: return start_exchange(context, std::move(request.body));
+    case Job::list_models:
+      reply.send(200, context.reply_fields("application/json").view(), models_);
+      return account_for(context, 200, nullptr);
+  }
+}
+
+void FrontDoor::reject(const http::ServerRequest& request, const http::Rejection& rejection,
+                       http::Reply& reply) {
+  const Endpoint* endpoint = endpoint_of(request);
+  const bool too_large = rejection.status == 413 || rejection.status == 431;
+  refuse(RequestContext(worker_, request, reply, endpoint != nullptr ? endpoint->api : Api::chat),
+         {.code = too_large ? Code::request_too_large : Code::invalid_request,
+          .message = rejection.message,
+          .status = rejection.status});
+}
+
+}  // namespace holdfast

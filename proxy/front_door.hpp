@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "proxy/exchange/request_context.hpp"
+
+namespace holdfast {
+
+/// Sends each client request to its endpoint. Nothing reaches a provider by any other path.
+class FrontDoor final : public http::Handler {
+ public:
+  explicit FrontDoor(Worker& worker) : worker_(worker), models_(list_models(worker.config)) {}
+
+  void handle(http::ServerRequest& request, http::Reply& reply) override;
+  void reject(const http::ServerRequest& request, const http::Rejection& rejection,
+              http::Reply& reply) override;
+
+ private:
+  Worker& worker_;
+  std::string models_;
+};
+
+}  // namespace holdfast
