@@ -90,7 +90,9 @@ http::Origin read_origin(const Setting& entry, Kind kind, const std::optional<Se
 
 ProviderConfig read_provider(const Setting& entry) {
   ProviderConfig provider{.name = entry.name()};
-  if (provider.name.contains('/')) entry.fail("a provider's name cannot hold \"/\", which ends it in a link");
+  if (provider.name.find_first_of("/:= ") != std::string::npos) {
+    entry.fail_name("a provider's name cannot hold a slash, colon, equals sign or space");
+  }
   std::optional<Kind> kind = kind_named(provider.name);
   std::optional<Setting> base_url;
   std::optional<Setting> ca_file;

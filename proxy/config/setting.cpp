@@ -61,7 +61,9 @@ void Setting::read(std::initializer_list<Key> keys) const {
   for (const Key& key : keys) valid.push_back(key.name);
   const std::vector<Setting> given = entries();
   for (const Setting& entry : given) {
-    if (std::ranges::count(valid, entry.name_) == 0) fail_unknown(entry, valid);
+    if (std::ranges::count(valid, entry.name_) > 0) continue;
+    if (entry.name_.contains(':')) entry.fail_name("unknown key; put a space after the colon");
+    entry.fail_name("unknown key; " + suggestion(entry.name_, valid));
   }
   for (const Key& key : keys) {
     const auto entry = std::ranges::find(given, key.name, &Setting::name_);
@@ -80,12 +82,11 @@ std::vector<Setting> Setting::entries() const {
     if (name.empty()) here.fail("a key must be text that is not empty");
     if (has_control_characters(name)) here.fail("a key holds a control character");
     if (name == "<<") here.fail("YAML merge keys (<<) are not supported; an alias can repeat a whole value");
+    Setting& entry = entries.emplace_back(child(pair.second, line, joined(key_, name)));
+    entry.name_ = name;
     if (const auto [first, added] = lines.emplace(name, line); !added) {
-      child(pair.second, line, joined(key_, shown_key(name)))
-          .fail(fmt::format("duplicate key, first set on line {}", first->second));
+      entry.fail_name(fmt::format("duplicate key, first set on line {}", first->second));
     }
-    entries.push_back(child(pair.second, line, joined(key_, name)));
-    entries.back().name_ = name;
   }
   return entries;
 }
@@ -122,7 +123,7 @@ std::string Setting::expanded(std::string_view text) const {
     }
     std::string name;
     if (!RE2::PartialMatch(text, R"(^([A-Za-z_]\w*)\})", &name)) {
-      fail("a variable is written ${NAME}; for a literal \"${\", write \"$${\"");
+      fail(R"(a variable is written ${NAME}; for a literal "${", write "$${")");
     }
     const auto variable = environment_->find(name);
     if (variable == environment_->end()) fail(fmt::format("the environment variable {} is not set", name));
@@ -190,10 +191,8 @@ void Setting::fail(std::string problem) const {
   throw ConfigError{.file = file_->string(), .line = line_, .key = key_, .problem = std::move(problem)};
 }
 
-void Setting::fail_unknown(const Setting& entry, std::span<const std::string_view> valid) const {
-  const std::string hint =
-      entry.name_.contains(':') ? "put a space after the colon" : suggestion(entry.name_, valid);
-  child({}, entry.line_, joined(key_, shown_key(entry.name_))).fail("unknown key; " + hint);
+void Setting::fail_name(std::string problem) const {
+  child({}, line_, key_.substr(0, key_.size() - name_.size()) + shown_key(name_)).fail(std::move(problem));
 }
 
 void Setting::fail_type(std::string_view expected) const {

@@ -69,6 +69,8 @@ class Setting {
   }
 
   [[noreturn]] void fail(std::string problem) const;
+  /// For a mistake in the name, which is then shown only as far as it cannot be a secret.
+  [[noreturn]] void fail_name(std::string problem) const;
 
  private:
   Setting(const std::filesystem::path& file, const Environment& environment)
@@ -76,7 +78,6 @@ class Setting {
 
   [[nodiscard]] Setting child(const YAML::Node& value, int line, std::string key) const;
   [[nodiscard]] std::string expanded(std::string_view text) const;
-  [[noreturn]] void fail_unknown(const Setting& entry, std::span<const std::string_view> valid) const;
   [[noreturn]] void fail_type(std::string_view expected) const;
 
   const std::filesystem::path* file_;

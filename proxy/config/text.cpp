@@ -4,9 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
-#include <numeric>
+#include <fstream>
 #include <system_error>
 #include <vector>
 
@@ -18,7 +16,7 @@ namespace {
 /// Insertions, deletions, replacements and swaps of neighbours each count as one.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
   std::vector<std::size_t> above = row;
   std::vector<std::size_t> two_above = row;
   for (std::size_t i = 1; i <= from.size(); ++i) {
@@ -67,18 +65,20 @@ std::string suggestion(std::string_view given, std::span<const std::string_view>
   return fmt::format("did you mean \"{}\"?", std::ranges::min(near, {}, distance));
 }
 
-std::expected<std::string, std::string> read_file(const std::filesystem::path& path, std::size_t limit) {
-  const auto failure = [] { return std::unexpected(std::generic_category().message(errno)); };
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file) return failure();
+std::expected<std::string, std::string> read_all(std::istream& stream, std::size_t limit) {
   std::string bytes;
   std::array<char, 65536> block{};
-  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-    bytes.append(block.data(), size);
+  while (stream) {
+    bytes.append(block.data(), stream.read(block.data(), block.size()).gcount());
     if (bytes.size() > limit) return std::unexpected(fmt::format("it is larger than {} MiB", limit >> 20U));
   }
-  if (std::ferror(file.get()) != 0) return failure();
+  if (stream.bad() || !stream.eof()) return std::unexpected(std::generic_category().message(errno));
   return bytes;
+}
+
+std::expected<std::string, std::string> read_file(const std::filesystem::path& path, std::size_t limit) {
+  std::ifstream file(path, std::ios::binary);
+  return read_all(file, limit);
 }
 
 }  // namespace holdfast::config

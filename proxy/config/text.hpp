@@ -2,6 +2,7 @@
 
 #include <expected>
 #include <filesystem>
+#include <iosfwd>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,7 +19,8 @@ bool has_control_characters(std::string_view text);
 /// `did you mean "x"?` if one of `valid` is near `given`, else the whole list.
 std::string suggestion(std::string_view given, std::span<const std::string_view> valid);
 
-/// The bytes of a file or pipe. The error is the reason alone, without the path.
+/// The error of these two is the reason alone, without the path.
+std::expected<std::string, std::string> read_all(std::istream& stream, std::size_t limit);
 std::expected<std::string, std::string> read_file(const std::filesystem::path& path, std::size_t limit);
 
 }  // namespace holdfast::config

@@ -1,5 +1,6 @@
 #include "proxy/config/yaml.hpp"
 
+#include <array>
 #include <sstream>
 
 #include <re2/re2.h>
@@ -49,10 +50,28 @@ int first_line_with(const std::string& text, const RE2& pattern) {
   return 0;
 }
 
+struct Slip {
+  const char* pattern;
+  const char* problem;
+};
+
+/// Hard to see, and the parser may take them without complaint, with a key moved or renamed.
+constexpr std::array kInvisibleSlips{
+    Slip{R"(^ *\t\s*[^\s#])", "YAML is indented with spaces, not tabs"},
+    Slip{R"(^[^#"']*\x{A0})", "the line holds a no-break space, as pasted text may; use a plain one"},
+    Slip{R"(\r[^\r])", "lines must end in LF or CRLF, not in CR alone"},
+};
+
+/// These explain an error that the parser has found on the same line.
+constexpr std::array kSyntaxSlips{
+    Slip{R"(^[^#]*[\[{,][^#"']*\$\{)", R"(inside [] or {}, a variable needs quotes: "${NAME}")"},
+    Slip{R"(^[^#"']*\[[[:xdigit:]:.]+\]:\d)", R"(an IPv6 address needs quotes: "[::1]:4000")"},
+};
+
 ConfigError syntax_error(const std::string& text, const YAML::Exception& error) {
   const int line = error.mark.line + 1;
-  if (first_line_with(text, R"(^[^#]*[\[{,][^#"']*\$\{)") == line) {
-    return {.line = line, .problem = "inside [] or {}, a variable needs quotes: \"${NAME}\""};
+  for (const Slip& slip : kSyntaxSlips) {
+    if (first_line_with(text, slip.pattern) == line) return {.line = line, .problem = slip.problem};
   }
   // What follows a colon in the parser's message is text from the file.
   const std::string cause = error.msg.substr(0, error.msg.find(':'));
@@ -62,10 +81,10 @@ ConfigError syntax_error(const std::string& text, const YAML::Exception& error) 
 }  // namespace
 
 std::expected<YAML::Node, ConfigError> parse_yaml(const std::string& text) {
-  // The parser takes some tabs for no indentation at all, which silently moves a key. JSON may have them.
-  const bool is_json = RE2::PartialMatch(text, R"(^\x{FEFF}?\s*\{)");
-  if (const int line = is_json ? 0 : first_line_with(text, R"(^ *\t\s*[^\s#])")) {
-    return std::unexpected(ConfigError{.line = line, .problem = "YAML is indented with spaces, not tabs"});
+  const bool is_json = RE2::PartialMatch(text, R"(^\x{FEFF}?\s*\{)");  // which may be indented with tabs
+  for (const Slip& slip : kInvisibleSlips) {
+    const int line = is_json ? 0 : first_line_with(text, slip.pattern);
+    if (line > 0) return std::unexpected(ConfigError{.line = line, .problem = slip.problem});
   }
   try {
     if (const int line = line_of_second_document(text)) {
