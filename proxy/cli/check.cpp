@@ -1,0 +1,57 @@
+#include <ostream>
+
+#include <fmt/format.h>
+
+#include "proxy/cli/configure.hpp"
+
+namespace holdfast::cli {
+namespace {
+
+std::string describe_link(const ProviderConfig& provider, std::string_view model) {
+  const ModelFacts facts = facts_of(provider, model);
+  std::string text = fmt::format("  {}/{}: ", provider.name, model);
+  text += facts.context_window ? fmt::format("window {}", *facts.context_window) : "window unknown";
+  if (facts.max_input_tokens) text += fmt::format(", input up to {}", *facts.max_input_tokens);
+  if (facts.max_output_tokens) text += fmt::format(", output up to {}", *facts.max_output_tokens);
+  text += fmt::format(", {} with {}", facts.counting.exact ? "counted" : "estimated",
+                      name_of(facts.counting.encoding));
+  if (facts.price)
+    text += fmt::format(", ${} in and ${} out per million", facts.price->input, facts.price->output);
+  return text;
+}
+
+void print_providers(const Config& config, std::ostream& out) {
+  for (const ProviderConfig& provider : config.providers) {
+    out << describe(provider) << '\n';
+    const std::size_t known = known_models(provider.kind).size();
+    if (known > 0) out << "  built-in facts for " << known << " models\n";
+    for (const auto& [model, facts] : provider.models) out << describe_link(provider, model) << '\n';
+  }
+  if (config.default_provider) {
+    out << "default provider: " << config.providers[*config.default_provider].name << '\n';
+  }
+}
+
+void print_routes(const Config& config, std::ostream& out) {
+  for (const auto& [name, route] : config.routes) {
+    out << "route " << name << ":\n";
+    for (const LinkConfig& link : route.links) {
+      out << describe_link(config.providers[link.provider], link.model) << '\n';
+    }
+  }
+}
+
+}  // namespace
+
+int check(const ConfigOptions& options, const Console& console) {
+  const auto config = configure(options, console);
+  if (!config) return kFailure;
+  console.out << fmt::format("listen: {}\nadmin: {}\nthreads: {}\n", config->listen.str(),
+                             config->admin ? config->admin->str() : "off", config->threads);
+  print_providers(*config, console.out);
+  print_routes(*config, console.out);
+  console.out << "The configuration is valid.\n";
+  return kSuccess;
+}
+
+}  // namespace holdfast::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proxy/cli/cli.hpp"
+
+namespace holdfast::cli {
+
+struct ConfigOptions {
+  std::optional<std::string> file;
+  std::optional<std::string> listen;
+  std::optional<std::string> admin;
+};
+
+struct TokensOptions {
+  std::vector<std::string> files;
+  std::optional<std::string> model;
+  std::optional<std::string> encoding;
+  bool request = false;
+  bool json = false;
+};
+
+int serve(const ConfigOptions& options, const Console& console);
+int check(const ConfigOptions& options, const Console& console);
+int count_tokens(const TokensOptions& options, const Console& console);
+
+/// Prints the message as an error and returns `kFailure`.
+int fail(const Console& console, std::string_view message);
+
+}  // namespace holdfast::cli

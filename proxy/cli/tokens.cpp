@@ -1,0 +1,104 @@
+#include <ostream>
+
+#include <fmt/core.h>
+
+#include "core/json/writer.hpp"
+#include "core/tokens/input.hpp"
+#include "dialects/dialect.hpp"
+#include "dialects/profiles/models.hpp"
+#include "proxy/cli/commands.hpp"
+#include "proxy/config/text.hpp"
+
+namespace holdfast::cli {
+namespace {
+
+constexpr std::size_t kLargestInput = std::size_t{1} << 30U;
+constexpr std::string_view kStandardInput = "-";
+
+struct Count {
+  std::uint64_t tokens = 0;
+  tokens::Encoding encoding = tokens::Encoding::o200k_base;
+  bool exact = false;
+};
+
+/// `model` is `kind/name`, or else one of OpenAI's names.
+tokens::Rules rules_for(std::string_view model) {
+  const std::size_t slash = model.find('/');
+  const auto kind = slash == std::string_view::npos ? std::nullopt : kind_named(model.substr(0, slash));
+  return (kind ? model_facts(*kind, model.substr(slash + 1)) : model_facts(Kind::openai, model)).counting;
+}
+
+Count count_text(std::string_view text, const TokensOptions& options) {
+  tokens::Rules rules{.exact = true};
+  if (options.model) rules = rules_for(*options.model);
+  if (options.encoding) rules.encoding = *tokens::encoding_named(*options.encoding);
+  return {tokens::count(rules.encoding, text), rules.encoding, rules.exact};
+}
+
+std::expected<Count, std::string> count_request(std::string_view text, const TokensOptions& options) {
+  Buffer bytes(text);
+  json::Document document;
+  const auto body = parse_request_body(document, {bytes.data(), bytes.size()});
+  if (!body) return std::unexpected(body.error().message);
+  const Api api = (*body)["messages"].exists() ? Api::chat : Api::responses;
+  const auto request = decode_request(api, *body);
+  if (!request) return std::unexpected(request.error().message);
+
+  tokens::Rules rules =
+      rules_for(options.model.value_or(request->models.empty() ? "" : request->models[0].str()));
+  if (options.encoding && *options.encoding != name_of(rules.encoding)) {
+    rules.encoding = *tokens::encoding_named(*options.encoding);
+    rules.exact = false;
+  }
+  const tokens::InputCount count = tokens::count_input(*request, rules, api);
+  return Count{count.tokens, rules.encoding, count.exact};
+}
+
+std::expected<Count, std::string> count_file(const std::string& file, const TokensOptions& options,
+                                             std::istream& in) {
+  const auto text =
+      file == kStandardInput ? config::read_all(in, kLargestInput) : config::read_file(file, kLargestInput);
+  if (!text) return std::unexpected(text.error());
+  return options.request ? count_request(*text, options) : count_text(*text, options);
+}
+
+void print_line(std::ostream& out, const Count& count, std::string_view name) {
+  out << count.tokens;
+  if (name != kStandardInput) out << ' ' << name;
+  out << (count.exact ? "\n" : " (estimate)\n");
+}
+
+void print_json(std::ostream& out, const Count& count, std::string_view file) {
+  Buffer line;
+  json::Writer(line)
+      .object()
+      .field("file", file)
+      .field("tokens", count.tokens)
+      .field("encoding", name_of(count.encoding))
+      .field("exact", count.exact)
+      .end_object();
+  out << line.view() << '\n';
+}
+
+}  // namespace
+
+int count_tokens(const TokensOptions& options, const Console& console) {
+  const auto files = options.files.empty() ? std::vector{std::string(kStandardInput)} : options.files;
+  int status = kSuccess;
+  Count total{.exact = true};
+  for (const std::string& file : files) {
+    const auto count = count_file(file, options, console.in);
+    if (!count) {
+      status = fail(console,
+                    fmt::format("{}: {}", file == kStandardInput ? "standard input" : file, count.error()));
+      continue;
+    }
+    (options.json ? print_json : print_line)(console.out, *count, file);
+    total.tokens += count->tokens;
+    total.exact = total.exact && count->exact;
+  }
+  if (files.size() > 1 && !options.json && status == kSuccess) print_line(console.out, total, "total");
+  return status;
+}
+
+}  // namespace holdfast::cli
