@@ -32,7 +32,7 @@ struct Start {
   json::String model;
   std::optional<std::int64_t> created;
   Extras extras;
-  json::Value response;  ///< the upstream's own Responses object, under the same rule as extras
+  json::Value response;  ///< the upstream's own response object, under the same rule as extras
 };
 
 enum class ItemKind : std::uint8_t { message, reasoning, call, other };
@@ -79,6 +79,8 @@ struct PartEnd {
 struct ItemEnd {
   std::uint32_t item = 0;
   bool cut = false;
+  /// Reasoning: what the upstream must get back on the next turn, sealed so that any API can carry it.
+  json::String state;
   Extras extras;
 };
 

@@ -30,7 +30,7 @@ void EventQueue::on(const PartEnd& event) {
 }
 
 void EventQueue::on(const ItemEnd& event) {
-  push(event);
+  own(push(event).state);
 }
 
 void EventQueue::on(const Passthrough& event) {

@@ -12,10 +12,14 @@
 
 namespace holdfast {
 
-enum class Api : std::uint8_t { chat, responses };
+enum class Api : std::uint8_t { chat, responses, messages, gemini };
+
+inline constexpr std::array kClientApis{Api::chat, Api::responses, Api::messages};
+inline constexpr std::array kUpstreamApis{Api::chat, Api::responses, Api::messages, Api::gemini};
 
 constexpr std::string_view name_of(Api api) {
-  return api == Api::chat ? "chat" : "responses";
+  constexpr std::array<std::string_view, 4> kNames{"chat", "responses", "messages", "gemini"};
+  return kNames.at(static_cast<std::size_t>(api));
 }
 
 enum class Role : std::uint8_t { system, developer, user, assistant };
@@ -30,10 +34,13 @@ struct Part {
   enum class Kind : std::uint8_t { text, refusal, summary, image, audio, file, other };
 
   Kind kind = Kind::text;
-  json::String text;     ///< text, refusal, summary: the words. file: its name. audio: its format
-  json::String data;     ///< image, file: a URL, `data:` ones included. audio: base64
-  json::String file_id;  ///< an upload that the provider holds
-  json::String detail;   ///< image: low, high or auto
+  json::String text;  ///< text, refusal, summary: the words. file: its name. audio: its format
+  json::String
+      data;  ///< image, file: a URL, `data:` ones included, or base64 beside a `media_type`. audio: base64
+  json::String media_type;
+  json::String file_id;       ///< an upload that the provider holds
+  json::String detail;        ///< image: low, high or auto
+  json::Value cache_control;  ///< Anthropic's mark for the end of a cached prefix
 
   [[nodiscard]] bool is_words() const {
     return kind == Kind::text || kind == Kind::refusal || kind == Kind::summary;
@@ -47,6 +54,7 @@ struct Item {
   Kind kind = Kind::message;
   Role role = Role::user;
   bool free_form = false;      ///< a call to a custom tool, or its result
+  bool is_error = false;       ///< result: the tool failed
   std::uint32_t position = 0;  ///< index in the client's list, for errors
   std::uint32_t first_part = 0;
   std::uint32_t part_count = 0;
@@ -54,6 +62,9 @@ struct Item {
   json::String tool_namespace;
   json::String call_id;
   json::String arguments;
+  json::Value input;   ///< call: stands in for `arguments` where the client's API has an object
+  json::String state;  ///< reasoning: the provider's opaque record of it, perhaps sealed by us
+  json::Value cache_control;
   json::Value source;
 };
 
@@ -68,6 +79,7 @@ struct Tool {
   json::Value description;
   json::Value parameters;  ///< function: its schema. custom: its format
   json::Value strict;
+  json::Value cache_control;
   json::Value source;
 };
 
@@ -109,11 +121,15 @@ struct Settings {
   json::Value max_output_tokens;
   json::Value temperature;
   json::Value top_p;
-  json::Value stop;
+  json::Value top_k;
+  json::Value seed;
+  json::Value stop;  ///< a string or a list of them
   json::Value presence_penalty;
   json::Value frequency_penalty;
   json::Value parallel_tool_calls;
   json::Value reasoning_effort;
+  json::Value reasoning_budget;  ///< in tokens
+  bool wants_thoughts = false;   ///< the client asked to be shown reasoning
   json::Value verbosity;
   json::Value store;
   json::Value metadata;
@@ -149,10 +165,16 @@ struct Request {
   ToolChoice tool_choice;
   OutputFormat format;
 
+  bool has_cache_control = false;
   bool may_truncate = false;      ///< the caller lets the provider cut or compact the input
   bool has_unseen_input = false;  ///< the provider adds context that it holds
   bool has_unseen_tools = false;  ///< and that context may declare tools
   std::string_view state_param;   ///< the first field that needs the provider to store responses
+
+  /// Set only on a request that was adapted to a link; see dialects/adaptation.hpp.
+  bool tools_changed = false;  ///< `tools` and `tool_choice` no longer match `body`
+  bool items_changed = false;  ///< nor do the calls, results and tool declarations among `items`
+  json::String steering;       ///< an instruction to put after the conversation
 
   /// What the fields above do not hold. Between equal APIs it travels in `body`.
   std::vector<Hint> hints;

@@ -1,2 +1,2 @@
 holdfast_library(holdfast_dialects)
-target_link_libraries(holdfast_dialects PUBLIC holdfast_core)
+target_link_libraries(holdfast_dialects PUBLIC holdfast_core PRIVATE OpenSSL::Crypto)

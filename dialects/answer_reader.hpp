@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/guards/guards.hpp"
 #include "core/sse/parser.hpp"
 #include "dialects/dialect.hpp"
 
@@ -10,6 +11,10 @@ namespace holdfast {
 
 /// The largest server-sent event. One that repeats a long answer or carries an image takes a few MiB.
 inline constexpr std::size_t kMaxEventBytes = std::size_t{32} << 20U;
+
+/// How far the guards may trust what `target` says of its own answers.
+GuardOptions guard_options(const Request& request, const Target& target, const tokens::Rules& counting,
+                           const tokens::InputCount& input, std::string_view id);
 
 /// Turns the bytes of an upstream's reply into events. Whether it is a stream is read from its first byte,
 /// since content types mislead. The sink always gets an `End` or a `Failure`, at the latest from `finish`.

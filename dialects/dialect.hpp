@@ -14,6 +14,7 @@
 #include "core/json/document.hpp"
 #include "core/request.hpp"
 #include "dialects/profiles/kind.hpp"
+#include "dialects/profiles/models.hpp"
 
 /// The four steps that each API provides: a request is decoded from the client's API and encoded for the
 /// upstream's, and an answer goes the other way.
@@ -30,10 +31,18 @@ struct Target {
   Api api;
   const KindProfile* kind;
   std::string_view model;
+  const ModelFacts* facts;
+
+  /// Names the provider in the reasoning state that it issues; see dialects/reasoning_state.hpp.
+  std::uint32_t issuer = 0;
+  /// State that bears no seal is taken to be this provider's, and goes back to it.
+  bool owns_bare_state = false;
+  /// Its state is sealed even for a client of the same API. Across APIs it always is.
+  bool seals_state = false;
 };
 
 struct Outbound {
-  std::string_view path;  ///< under the provider's base URL
+  std::string path;  ///< under the provider's base URL; encoded, and may have a query
   Buffer body;
   std::vector<Hint> left_out;
 };
@@ -57,9 +66,10 @@ std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target
 
 /// What an encoder cannot know by itself.
 struct Stamp {
-  std::string_view id;     ///< letters and digits, unique to the request
-  std::string_view model;  ///< for an upstream that names none
-  std::int64_t time = 0;   ///< Unix seconds
+  std::string_view id;             ///< letters and digits, unique to the request
+  std::string_view model;          ///< for an upstream that names none
+  std::int64_t time = 0;           ///< Unix seconds
+  std::uint64_t input_tokens = 0;  ///< our count, for an API that wants one before the upstream has said
 };
 
 /// Writes checked events as the client's body or stream. Of a body, nothing is written before `finish`.

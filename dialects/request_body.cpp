@@ -64,9 +64,7 @@ std::expected<json::Value, Failure> parse_request_body(json::Document& document,
     return invalid(fmt::format("The key \"{}\" must be written in lower case.", member.key),
                    std::string(member.key));
   }
-  for (const std::uint32_t offset : document.lone_surrogates()) {
-    std::ranges::copy(std::string_view(R"(\ufffd)"), body.begin() + offset);
-  }
+  document.mend_surrogates(body.data());
   return *root;
 }
 

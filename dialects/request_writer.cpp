@@ -3,18 +3,20 @@
 #include <fmt/core.h>
 
 #include "core/hash.hpp"
+#include "core/json/lexical.hpp"
+#include "dialects/reasoning_state.hpp"
 #include "dialects/settings.hpp"
 
 namespace holdfast {
 
 using json::String;
 
-RequestWriter::RequestWriter(const Request& request, const Target& target, std::string_view path)
-    : request_(request), target_(target), outbound_{.path = path} {
+RequestWriter::RequestWriter(const Request& request, const Target& target, std::string path)
+    : request_(request), target_(target), outbound_{.path = std::move(path)} {
   constexpr std::size_t kRoomToGrow = 256;
   outbound_.body.prepare(request.body.raw().size() + (is_translating() ? request.items.size() * 32 : 0) +
                          kRoomToGrow);
-  out_.object().field("model", target.model);
+  out_.object();
 
   for (const json::Member policy : request.body["holdfast"].members()) leave_out({"holdfast", policy.key});
   if (!request.state_param.empty() && !(target.kind->stores_responses && target.api == Api::responses)) {
@@ -26,6 +28,8 @@ RequestWriter::RequestWriter(const Request& request, const Target& target, std::
     refuse(request.untranslatable_param,
            fmt::format("the link's {} API has nothing like it", name_of(target.api)));
   }
+  if (request.has_cache_control && !target.kind->takes_cache_control && target.api != Api::messages)
+    leave_out({"", "cache_control"});
   for (const Hint& hint : request.hints) {
     const bool is_servers_own =
         hint.scope.empty() && std::ranges::count(target.kind->extensions, hint.key) != 0;
@@ -82,8 +86,45 @@ void RequestWriter::write_tool_members(const Tool& tool) {
 }
 
 void RequestWriter::write_call_id(std::string_view key, String id, std::size_t limit) {
-  if (id.escaped().size() <= limit) return void(out_.field(key, id));
-  out_.field(key, fmt::format("call_{:016x}", stable_hash(id.str())));
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  // Only Messages minds the characters, and other servers expect their own ids back.
+  const bool fits = !id.empty() && id.escaped().size() <= limit &&
+                    (target_.api != Api::messages || std::ranges::all_of(id.escaped(), is_plain));
+  fits ? out_.field(key, id) : out_.field(key, fmt::format("call_{:016x}", stable_hash(id.str())));
+}
+
+void RequestWriter::write_arguments_string(const Item& call) {
+  call.input.exists() ? out_.value(call.input.raw())
+                      : out_.value(call.arguments.empty() ? String("{}") : call.arguments);
+}
+
+void RequestWriter::write_arguments_object(const Item& call) {
+  if (call.input.exists()) return void(out_.value(call.input));
+  scratch_text_.clear();
+  call.arguments.decode_to(scratch_text_);
+  if (json::trim(scratch_text_.view()).empty()) return void(out_.object().end_object());
+  const json::Value arguments = scratch_.parse(scratch_text_.padded()).value_or(json::Value());
+  if (!arguments.is_object()) refuse_item(call, "call arguments that are not a JSON object");
+  scratch_.mend_surrogates(scratch_text_.data());
+  out_.value(arguments);
+}
+
+void RequestWriter::write_media_url(const Part& part) {
+  if (part.media_type.empty()) return void(out_.value(part.data));
+  out_.value(json::Raw{"\"data:"})
+      .buffer()
+      .append(part.media_type.escaped(), ";base64,", part.data.escaped(), '"');
+}
+
+json::Value RequestWriter::unseal(const Item& reasoning) {
+  if (reasoning.state.empty()) return {};
+  const json::Value own = open_state(reasoning.state, target_, scratch_);
+  if (!own.exists()) leave_out({"", "reasoning_state"});
+  return own;
+}
+
+bool RequestWriter::may_copy(const Item& reasoning) const {
+  return reasoning.state.empty() || (target_.owns_bare_state && !issuer_of(reasoning.state));
 }
 
 void RequestWriter::write_joined_text(std::span<const Part> parts, std::string_view separator) {

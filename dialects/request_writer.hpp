@@ -14,7 +14,7 @@ namespace holdfast {
 /// run on. The body's outer object is open from construction until `finish`.
 class RequestWriter {
  public:
-  RequestWriter(const Request& request, const Target& target, std::string_view path);
+  RequestWriter(const Request& request, const Target& target, std::string path);
   RequestWriter(const RequestWriter&) = delete;
   RequestWriter& operator=(const RequestWriter&) = delete;
 
@@ -35,10 +35,24 @@ class RequestWriter {
   void write_schema_members();
   /// Writes a tool's name, description and schema. A function without a schema gets an empty one.
   void write_tool_members(const Tool& tool);
-  /// Writes a call id of at most `limit` characters. A longer one is shortened the same way on every turn.
+  /// Writes a call id. One that is over `limit`, or that the API would refuse, is replaced the same way on
+  /// every turn, and distinct ids stay distinct.
   void write_call_id(std::string_view key, json::String id, std::size_t limit);
+  /// Write a call's arguments as a string or as an object, whichever the client gave. None means `{}`.
+  void write_arguments_string(const Item& call);
+  void write_arguments_object(const Item& call);
+  /// Writes an image's or file's URL, making a `data:` one if need be.
+  void write_media_url(const Part& part);
+  /// The upstream's own JSON from a reasoning item's sealed state, if this link issued it; valid until the
+  /// next call. Other state is listed as left out.
+  json::Value unseal(const Item& reasoning);
+  /// Between equal APIs: whether a reasoning item can go back as the client sent it.
+  [[nodiscard]] bool may_copy(const Item& reasoning) const;
   /// Writes the texts of `parts` as one string.
   void write_joined_text(std::span<const Part> parts, std::string_view separator);
+
+  /// Writes `model`, which all APIs but Gemini have in the body.
+  void write_model() { out_.field("model", target_.model); }
 
   /// The request can do without this; the receipt will list it.
   void leave_out(Hint hint);
@@ -55,6 +69,8 @@ class RequestWriter {
   json::Writer out_{outbound_.body};
   std::optional<Failure> failure_;
   bool wrote_tools_ = false;
+  json::Document scratch_;
+  Buffer scratch_text_;
 };
 
 /// Whether every part is plain text.

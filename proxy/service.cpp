@@ -97,7 +97,7 @@ Service::Service(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Service::~Service() = default;
 
-std::expected<std::unique_ptr<Service>, std::string> Service::start(Config config) {
+std::expected<std::unique_ptr<Service>, std::string> Service::start(Config config, bool catch_signals) {
   auto owned = std::make_unique<Impl>(std::move(config));
   Impl& impl = *owned;
   auto failure = Impl::listen(impl.listener, impl.shifts.front()->worker.loop, impl.config.listen,
@@ -108,6 +108,13 @@ std::expected<std::unique_ptr<Service>, std::string> Service::start(Config confi
   }
   if (failure) return std::unexpected(*failure);
   impl.port = impl.listener->port();
+  if (catch_signals) {
+    impl.admin_loop.on_termination([&impl] {
+      impl.admin.begin_draining();
+      ++impl.signals;
+      impl.signals.notify_all();
+    });
+  }
   for (const auto& loop : impl.loops) impl.threads.emplace_back([&loop = *loop] { loop.run(); });
   return std::unique_ptr<Service>(new Service(std::move(owned)));
 }
@@ -122,13 +129,6 @@ std::optional<std::uint16_t> Service::admin_port() const {
 
 void Service::wait_for_termination() {
   Impl& impl = *impl_;
-  run_on(impl.admin_loop, [&impl] {
-    impl.admin_loop.on_termination([&impl] {
-      impl.admin.begin_draining();
-      ++impl.signals;
-      impl.signals.notify_all();
-    });
-  });
   impl.signals.wait(0);
   run_on(impl.shifts.front()->worker.loop, [&impl] { impl.listener.reset(); });
   const auto deadline = http::Clock::now() + kDrainLimit;

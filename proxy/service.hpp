@@ -14,7 +14,8 @@ namespace holdfast {
 class Service {
  public:
   /// The error says which address could not be had, and why.
-  static std::expected<std::unique_ptr<Service>, std::string> start(Config config);
+  static std::expected<std::unique_ptr<Service>, std::string> start(Config config,
+                                                                    bool catch_signals = false);
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -22,8 +23,8 @@ class Service {
   [[nodiscard]] std::uint16_t port() const;
   [[nodiscard]] std::optional<std::uint16_t> admin_port() const;
 
-  /// Returns after SIGINT or SIGTERM, once the requests in flight have finished, 25 s have passed, or a
-  /// second signal has come.
+  /// Needs `catch_signals`. Returns after SIGINT or SIGTERM, once the requests in flight have finished, 25 s
+  /// have passed, or a second signal has come.
   void wait_for_termination();
 
  private:

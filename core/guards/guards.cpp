@@ -115,34 +115,38 @@ void Guards::on(const Passthrough& event) {
 }
 
 void Guards::on(const ItemEnd& event) {
-  if (!proceed(event.extras.subject.size())) return;
+  if (!proceed(event.extras.subject.size() + event.state.escaped().size())) return;
   const Item& item = items_[event.item];
   choices_[item.choice].has_cut_item |= event.cut;
-  if (!item.may_be_cut) return close_item(event.item, false, event.extras.subject);
-  waiting_end_.emplace(WaitingEnd{event.item, event.cut, Buffer(event.extras.subject)});
+  if (!item.may_be_cut) return close_item(event);
+  waiting_end_.emplace(
+      WaitingEnd{event.item, event.cut, Buffer(event.state.escaped()), Buffer(event.extras.subject)});
 }
 
 void Guards::close_waiting(bool cut) {
   const WaitingEnd waiting = *std::exchange(waiting_end_, std::nullopt);
-  close_item(waiting.item, waiting.cut || cut, waiting.extras.view());
+  close_item({waiting.item,
+              waiting.cut || cut,
+              json::String(waiting.state.view()),
+              {.subject = waiting.extras.view()}});
 }
 
-void Guards::close_item(std::uint32_t index, bool cut, std::string_view extras) {
+void Guards::close_item(const ItemEnd& event) {
+  Item& item = items_[event.item];
   // APIs differ on whether a call without arguments has "" or "{}", and clients parse only the second.
-  if (items_[index].is_function && !items_[index].has_text && !cut) {
-    check(Delta{.choice = items_[index].choice,
-                .item = index,
+  if (item.is_function && !item.has_text && !event.cut) {
+    check(Delta{.choice = item.choice,
+                .item = event.item,
                 .channel = Channel::arguments,
                 .text = json::String("{}")});
   }
-  Item& item = items_[index];
   item.open = false;
   if (item.arguments && !ended_) {
-    if (!cut) item.arguments->finish();
+    if (!event.cut) item.arguments->finish();
     report(*item.arguments, item.tool, !item.arguments->complete() && !item.arguments->violation());
     item.arguments.reset();
   }
-  if (!ended_) out().on(ItemEnd{.item = index, .cut = cut, .extras = {.subject = extras}});
+  if (!ended_) out().on(event);
 }
 
 void Guards::on(const End& event) {
@@ -170,9 +174,10 @@ void Guards::on(const End& event) {
 
 Ending Guards::derive_ending(const Finish& finish, const Usage& usage) {
   const Choice& choice = choice_at(finish.choice);
-  const std::optional<double> limit = request_.settings.max_output_tokens.real();
-  const bool used_all =
-      request_.choices == 1 && limit && usage.output && static_cast<double>(*usage.output) >= *limit;
+  const std::optional<std::uint64_t> limit = request_.settings.max_output_tokens.integer();
+  // Some servers do not hold reasoning to the limit.
+  const bool used_all = request_.choices == 1 && limit && usage.output &&
+                        (*usage.output == *limit || *usage.output - usage.reasoning == *limit);
   // An answer can also end on its last permitted token, so the count alone does not overrule a stated reason.
   const bool in_doubt =
       finish.ending == Ending::unstated || options_.hides_cuts || has_unfinished_document(choice);
@@ -220,7 +225,7 @@ void Guards::end_choice(std::uint32_t index, Ending ending) {
     if (item.choice != index || !item.open) continue;
     const bool unfinished = number == choice.last_item || (item.arguments && !item.arguments->complete());
     const bool cut = is_cut(ending) && item.may_be_cut && unfinished;
-    waiting_end_ && waiting_end_->item == number ? close_waiting(cut) : close_item(number, cut, {});
+    waiting_end_ && waiting_end_->item == number ? close_waiting(cut) : close_item({number, cut});
   }
 }
 

@@ -107,6 +107,7 @@ class Guards final : public EventSink {
   struct WaitingEnd {
     std::uint32_t item;
     bool cut;
+    Buffer state;
     Buffer extras;
   };
 
@@ -119,7 +120,7 @@ class Guards final : public EventSink {
   void start_call(const ItemStart& event, Choice& choice, Item& item);
   void check(const Delta& event);
   void check_answer(Choice& choice, json::String text);
-  void close_item(std::uint32_t index, bool cut, std::string_view extras);
+  void close_item(const ItemEnd& event);
   void close_waiting(bool cut);
 
   Ending derive_ending(const Finish& finish, const Usage& usage);

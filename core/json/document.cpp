@@ -241,6 +241,11 @@ std::expected<Value, ParseError> Document::parse(PaddedView input) {
   return std::unexpected(indexer.take_error());
 }
 
+void Document::mend_surrogates(char* text) const {
+  for (const std::uint32_t offset : lone_surrogates_)
+    std::ranges::copy(std::string_view(R"(\ufffd)"), text + offset);
+}
+
 std::expected<Value, ParseError> Document::parse_copy(std::string_view text) {
   copy_.assign(text);
   return parse(copy_.padded());

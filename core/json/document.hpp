@@ -38,6 +38,8 @@ class Document {
   [[nodiscard]] Value root() const { return nodes_.empty() ? Value() : Value(nodes_.data()); }
   /// Where each `\uXXXX` that is half of a surrogate pair starts.
   [[nodiscard]] std::span<const std::uint32_t> lone_surrogates() const { return lone_surrogates_; }
+  /// Turns each of those into U+FFFD, which is as long. `text` is the parsed text.
+  void mend_surrogates(char* text) const;
   /// The keys that were written with escapes, as written.
   [[nodiscard]] std::span<const String> escaped_keys() const { return escaped_keys_; }
 

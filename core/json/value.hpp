@@ -160,6 +160,11 @@ inline Value Value::operator[](std::string_view key) const {
   return {};
 }
 
+/// For what one API says and another only implies: `Value(&kFalseNode)`.
+
+inline constexpr Node kFalseNode = Node::make("false", Type::boolean);
+inline constexpr Node kTrueNode = Node::make("true", Type::boolean);
+
 /// `first` if it is set, else `second`.
 inline Value either(Value first, Value second) {
   return first.is_set() ? first : second;

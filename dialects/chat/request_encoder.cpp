@@ -18,6 +18,7 @@ class RequestEncoder : RequestWriter {
       : RequestWriter(request, target, "/chat/completions") {}
 
   std::expected<Outbound, Failure> encode() {
+    write_model();
     is_translating() ? translate() : copy_members({"stream_options"});
     if (!request().stream) return finish();
     // We need the usage whether or not the client wants it.

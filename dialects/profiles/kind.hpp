@@ -11,15 +11,18 @@
 namespace holdfast {
 
 /// The software behind a provider.
-enum class Kind : std::uint8_t { openai, ollama, vllm, llamacpp, openrouter, generic };
+enum class Kind : std::uint8_t { openai, ollama, vllm, llamacpp, openrouter, generic, anthropic, gemini };
 
 /// How one kind of server differs from the others.
 struct KindProfile {
   Kind kind;
   std::string_view name;
-  std::string_view default_base_url;  ///< empty if the operator must give one
-  /// Whether Responses clients are served on Responses by default. All others are served on Chat.
-  bool serves_responses_well = false;
+  std::string_view default_base_url;   ///< empty if the operator must give one
+  Api own_api = Api::chat;             ///< on which it is called by default
+  bool serves_responses_well = false;  ///< a Responses client then stays on Responses
+  /// What it does with `tool_choice`. Any but the first needs steering for `allowed_tools`.
+  enum class Choosing : std::uint8_t { any_subset, one_or_all, ignores } choosing = Choosing::one_or_all;
+  bool takes_cache_control = false;
   bool stores_responses = false;
   bool cuts_input_silently = false;
   /// Its Responses API may call an answer completed that was cut at the token limit.
@@ -69,6 +72,30 @@ inline constexpr auto kOpenAiKeywords = std::to_array<std::string_view>({"type",
                                                                          "format:ipv4",
                                                                          "format:ipv6",
                                                                          "format:uuid"});
+inline constexpr auto kAnthropicKeywords = std::to_array<std::string_view>({"type",
+                                                                            "properties",
+                                                                            "required",
+                                                                            "additionalProperties",
+                                                                            "items",
+                                                                            "enum",
+                                                                            "const",
+                                                                            "anyOf",
+                                                                            "allOf",
+                                                                            "$ref",
+                                                                            "pattern",
+                                                                            "format:date-time",
+                                                                            "format:time",
+                                                                            "format:date",
+                                                                            "format:duration",
+                                                                            "format:email",
+                                                                            "format:hostname",
+                                                                            "format:ipv4",
+                                                                            "format:ipv6",
+                                                                            "format:uuid",
+                                                                            "format:uri"});
+inline constexpr auto kGeminiKeywords = std::to_array<std::string_view>(
+    {"type", "properties", "required", "additionalProperties", "items", "prefixItems", "enum", "anyOf",
+     "$ref", "minimum", "maximum", "minItems", "maxItems", "format:date-time", "format:time", "format:date"});
 inline constexpr auto kGrammarKeywords = std::to_array<std::string_view>(
     {"type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf", "$ref",
      "minimum", "maximum", "minLength", "maxLength", "pattern", "minItems", "maxItems", "format:date"});
@@ -78,6 +105,7 @@ inline constexpr std::array kKindProfiles{
                 .name = "openai",
                 .default_base_url = "https://api.openai.com/v1",
                 .serves_responses_well = true,
+                .choosing = KindProfile::Choosing::any_subset,
                 .stores_responses = true,
                 .hides_cut_responses = false,
                 .chat_token_limit_field = "max_completion_tokens",
@@ -89,6 +117,7 @@ inline constexpr std::array kKindProfiles{
     KindProfile{.kind = Kind::ollama,
                 .name = "ollama",
                 .default_base_url = "http://127.0.0.1:11434/v1",
+                .choosing = KindProfile::Choosing::ignores,
                 .cuts_input_silently = true,
                 .chat_reasoning_field = "reasoning",
                 .enforced_keywords = kGrammarKeywords},
@@ -105,10 +134,24 @@ inline constexpr std::array kKindProfiles{
     KindProfile{.kind = Kind::openrouter,
                 .name = "openrouter",
                 .default_base_url = "https://openrouter.ai/api/v1",
+                .takes_cache_control = true,
                 .chat_reasoning_field = "reasoning",
                 .has_developer_role = true,
                 .extensions = kOpenRouterExtensions},
     KindProfile{.kind = Kind::generic, .name = "generic", .cuts_input_silently = true},
+    KindProfile{.kind = Kind::anthropic,
+                .name = "anthropic",
+                .default_base_url = "https://api.anthropic.com/v1",
+                .own_api = Api::messages,
+                .takes_cache_control = true,
+                .chat_reasoning_field = "",
+                .enforced_keywords = kAnthropicKeywords},
+    KindProfile{.kind = Kind::gemini,
+                .name = "gemini",
+                .default_base_url = "https://generativelanguage.googleapis.com/v1beta",
+                .own_api = Api::gemini,
+                .chat_reasoning_field = "",
+                .enforced_keywords = kGeminiKeywords},
 };
 
 constexpr const KindProfile& profile_of(Kind kind) {

@@ -155,7 +155,8 @@ void ItemReader::complete(TrackedItem& tracked, Value item) {
   }
   tracked.closed = true;
   tracked.parts.clear();
-  sink_.on(ItemEnd{*tracked.number, item["status"] == "incomplete", {.subject = extras_of(tracked, item)}});
+  sink_.on(
+      ItemEnd{*tracked.number, item["status"] == "incomplete", {}, {.subject = extras_of(tracked, item)}});
 }
 
 void ItemReader::read_part(TrackedItem& item, Value part, std::uint32_t index, bool is_done) {

@@ -18,6 +18,7 @@ class RequestEncoder : RequestWriter {
       : RequestWriter(request, target, "/responses") {}
 
   std::expected<Outbound, Failure> encode() {
+    write_model();
     is_translating() ? translate() : copy();
     return finish();
   }

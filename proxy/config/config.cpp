@@ -32,7 +32,9 @@ void warn_of_hidden_prefixes(const Config& config, const ProviderConfig& aggrega
 }  // namespace
 
 Api upstream_api(const ProviderConfig& provider, Api client) {
-  return provider.api.value_or(profile_of(provider.kind).serves_responses_well ? client : Api::chat);
+  const KindProfile& kind = profile_of(provider.kind);
+  return provider.api.value_or(client == Api::responses && kind.serves_responses_well ? client
+                                                                                      : kind.own_api);
 }
 
 ModelFacts facts_of(const ProviderConfig& provider, std::string_view model) {

@@ -12,7 +12,7 @@ void add_candidate(Admission& admission, const std::shared_ptr<const Link>& link
   if (std::ranges::any_of(candidates, [&](const Candidate& other) { return other.link->name == link->name; }))
     return;
   const Target target{upstream_api(*link->provider, admission.api), &profile_of(link->provider->kind),
-                      link->model};
+                      link->model, &link->facts};
   const auto alike = std::ranges::find_if(candidates, [&](const Candidate& other) {
     return other.target.api == target.api && other.link->facts.counting == link->facts.counting;
   });

@@ -7,18 +7,6 @@ namespace {
 
 constexpr std::size_t kLargestPreamble = std::size_t{1} << 20U;
 
-GuardOptions guard_options(const Request& request, const Candidate& candidate, std::string_view id) {
-  const Target& target = candidate.target;
-  const auto is_built_in = [](const Tool& tool) { return tool.kind == Tool::Kind::built_in; };
-  return {.input = candidate.input,
-          .encoding = candidate.link->facts.counting.encoding,
-          .cuts_input_silently = target.kind->cuts_input_silently,
-          .hides_cuts = target.api == Api::responses && target.kind->hides_cut_responses,
-          .hides_hosted_calls = target.api == Api::chat && request.api == Api::chat &&
-                                std::ranges::any_of(request.tools, is_built_in),
-          .id = id};
-}
-
 Failure failure_of(const http::CallError& error, std::string_view link, bool had_head) {
   using enum http::CallError::Kind;
   Code code = Code::upstream_error;
@@ -44,7 +32,9 @@ Attempt::Attempt(Owner& owner, const Admission& admission, AttemptRecord& record
       admission_(admission),
       record_(record),
       encoder_(encoder),
-      guards_(admission.request, admission.contract, guard_options(admission.request, *record.candidate, id),
+      guards_(admission.request, admission.contract,
+              guard_options(admission.request, record.candidate->target,
+                            record.candidate->link->facts.counting, record.candidate->input, id),
               *this, record.findings) {}
 
 void Attempt::start(http::Client& client, http::ClientRequest request) {

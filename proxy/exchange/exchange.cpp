@@ -66,8 +66,10 @@ class Exchange final : public http::Task, Attempt::Owner {
     target_ = step->record.candidate->target;
     if (!head_sent_) {
       output_.clear();
-      encoder_ =
-          make_encoder(request(), target_, {context_.token(), target_.model, std::time(nullptr)}, output_);
+      encoder_ = make_encoder(
+          request(), target_,
+          {context_.token(), target_.model, std::time(nullptr), step->record.candidate->input.tokens},
+          output_);
     }
     // The attempt that failed is still on the stack.
     failed_attempt_ = std::move(attempt_);

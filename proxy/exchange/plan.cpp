@@ -39,9 +39,10 @@ std::optional<Plan::Step> Plan::next() {
     record.started = http::Clock::now();
     last_call_ = &record;
     write_fields(candidate);
+    path_ = std::move(outbound->path);
     return Step{record,
                 *context_.worker().upstreams[candidate.link->provider_index].client,
-                {.path = outbound->path,
+                {.path = path_,
                  .fields = fields_.view(),
                  .body = std::move(outbound->body),
                  .repeatable = !has_hosted_tools(admission_.request)}};

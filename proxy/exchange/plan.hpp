@@ -36,6 +36,7 @@ class Plan {
   const RequestContext& context_;
   std::vector<AttemptRecord> attempts_;  ///< never reallocates, as attempts refer to their records
   const AttemptRecord* last_call_ = nullptr;
+  std::string path_;
   Buffer fields_;
 };
 
