@@ -21,6 +21,7 @@ struct Endpoint {
 constexpr auto kEndpoints = std::to_array<Endpoint>({
     {"/v1/chat/completions", "POST", Api::chat, Job::generate},
     {"/v1/responses", "POST", Api::responses, Job::generate},
+    {"/v1/messages", "POST", Api::messages, Job::generate},
     {"/v1/models", "GET", Api::chat, Job::list_models},
 });
 

@@ -37,8 +37,8 @@ auto run_on(http::Loop& loop, Work work) {
 }  // namespace
 
 struct Service::Impl {
-  explicit Impl(Config settings) : config(std::move(settings)) {
-    if (config.access_log) access_log = std::make_unique<AccessLog>();
+  Impl(Config settings, int log_descriptor) : config(std::move(settings)) {
+    if (config.access_log) access_log = std::make_unique<AccessLog>(log_descriptor);
     for (unsigned index = 0; index < config.threads; ++index) {
       http::Loop& loop = add_loop();
       shifts.push_back(
@@ -97,8 +97,8 @@ Service::Service(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Service::~Service() = default;
 
-std::expected<std::unique_ptr<Service>, std::string> Service::start(Config config, bool catch_signals) {
-  auto owned = std::make_unique<Impl>(std::move(config));
+std::expected<std::unique_ptr<Service>, std::string> Service::start(Config config, Options options) {
+  auto owned = std::make_unique<Impl>(std::move(config), options.log_descriptor);
   Impl& impl = *owned;
   auto failure = Impl::listen(impl.listener, impl.shifts.front()->worker.loop, impl.config.listen,
                               [&impl](int descriptor) { impl.deal(descriptor); });
@@ -108,7 +108,7 @@ std::expected<std::unique_ptr<Service>, std::string> Service::start(Config confi
   }
   if (failure) return std::unexpected(*failure);
   impl.port = impl.listener->port();
-  if (catch_signals) {
+  if (options.catch_signals) {
     impl.admin_loop.on_termination([&impl] {
       impl.admin.begin_draining();
       ++impl.signals;
@@ -125,6 +125,10 @@ std::uint16_t Service::port() const {
 
 std::optional<std::uint16_t> Service::admin_port() const {
   return impl_->admin_listener ? std::optional(impl_->admin_listener->port()) : std::nullopt;
+}
+
+void Service::wait_for_loops() const {
+  for (const auto& shift : impl_->shifts) run_on(shift->worker.loop, [] {});
 }
 
 void Service::wait_for_termination() {

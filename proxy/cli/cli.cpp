@@ -42,7 +42,11 @@ CLI::App* add_tokens(CLI::App& app, TokensOptions& options) {
   add_text(*command, "-e,--encoding", options.encoding, "NAME", "Count in this encoding (default o200k_base)")
       ->check(CLI::IsMember({"o200k_base", "cl100k_base"}))
       ->excludes(model);
-  command->add_flag("--request", options.request, "Each input is a Chat Completions or Responses body");
+  auto* request = command->add_flag("--request", options.request,
+                                    "Each input is a Chat Completions, Responses or Messages body");
+  command->add_option("--api", options.api, "The API of those bodies, if their fields do not show it")
+      ->check(CLI::IsMember({"chat", "responses", "messages"}))
+      ->needs(request);
   command->add_flag("--json", options.json, "Print one JSON object for each input");
   return command;
 }

@@ -33,7 +33,7 @@ int serve(const ConfigOptions& options, const Console& console) {
   const auto config = configure(options, console);
   if (!config) return kFailure;
   prepare_process();
-  const auto service = Service::start(*config, /*catch_signals=*/true);
+  const auto service = Service::start(*config, {.catch_signals = true});
   if (!service) return fail(console, service.error());
   console.err << announcement(*config, **service) << std::flush;
   (*service)->wait_for_termination();

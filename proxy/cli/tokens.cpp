@@ -8,6 +8,7 @@
 #include "dialects/profiles/models.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/config/text.hpp"
+#include "proxy/exchange/links.hpp"
 
 namespace holdfast::cli {
 namespace {
@@ -21,11 +22,13 @@ struct Count {
   bool exact = false;
 };
 
-/// `model` is `kind/name`, or else one of OpenAI's names.
+/// `model` is `kind/name`, or a name that shows its maker, or else one of OpenAI's.
 tokens::Rules rules_for(std::string_view model) {
   const std::size_t slash = model.find('/');
   const auto kind = slash == std::string_view::npos ? std::nullopt : kind_named(model.substr(0, slash));
-  return (kind ? model_facts(*kind, model.substr(slash + 1)) : model_facts(Kind::openai, model)).counting;
+  return (kind ? model_facts(*kind, model.substr(slash + 1))
+               : model_facts(family_of(model).value_or(Kind::openai), model))
+      .counting;
 }
 
 Count count_text(std::string_view text, const TokensOptions& options) {
@@ -35,12 +38,23 @@ Count count_text(std::string_view text, const TokensOptions& options) {
   return {tokens::count(rules.encoding, text), rules.encoding, rules.exact};
 }
 
+Api api_of(json::Value body, const TokensOptions& options) {
+  for (const Api api : kClientApis) {
+    if (options.api == name_of(api)) return api;
+  }
+  if (!body["messages"].exists()) return Api::responses;
+  const bool for_claude =
+      body["max_tokens"].exists() && family_of(body["model"].string().str()) == Kind::anthropic;
+  return for_claude || body["system"].exists() || body["tools"].at(0)["input_schema"].exists() ? Api::messages
+                                                                                               : Api::chat;
+}
+
 std::expected<Count, std::string> count_request(std::string_view text, const TokensOptions& options) {
   Buffer bytes(text);
   json::Document document;
   const auto body = parse_request_body(document, {bytes.data(), bytes.size()});
   if (!body) return std::unexpected(body.error().message);
-  const Api api = (*body)["messages"].exists() ? Api::chat : Api::responses;
+  const Api api = api_of(*body, options);
   const auto request = decode_request(api, *body);
   if (!request) return std::unexpected(request.error().message);
 

@@ -57,6 +57,8 @@ struct Variable {
 
 constexpr std::array kVariables{
     Variable{"OPENAI_API_KEY", Kind::openai, from_key},
+    Variable{"ANTHROPIC_API_KEY", Kind::anthropic, from_key},
+    Variable{"GEMINI_API_KEY", Kind::gemini, from_key},
     Variable{"OPENROUTER_API_KEY", Kind::openrouter, from_key},
     Variable{"OLLAMA_HOST", Kind::ollama, from_ollama_host},
 };

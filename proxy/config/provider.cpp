@@ -79,8 +79,9 @@ http::Origin read_origin(const Setting& entry, Kind kind, const std::optional<Se
     std::ignore = ca_file->file_contents();  // to say why, if it cannot be read
     origin = ca_file->checked(http::Origin::parse(url, ca_file->path()));
   }
-  if (origin.path.ends_with("/chat/completions") || origin.path.ends_with("/responses")) {
-    source.fail("leave out the endpoint: the URL ends before /chat/completions or /responses");
+  if (RE2::FullMatch(origin.path, R"(.*(/chat/completions|/responses|/messages|:\w*[gG]enerateContent))")) {
+    source.fail(
+        "leave out the endpoint: the URL ends before /chat/completions, /responses, /messages or /models");
   }
   if (origin.path.empty()) RE2::FullMatch(usual, "[a-z]+://[^/]+(.*)", &origin.path);
   return origin;
@@ -98,7 +99,10 @@ ProviderConfig read_provider(const Setting& entry) {
   std::optional<Setting> ca_file;
   entry.read({
       {"kind", [&](const Setting& s) { kind = kKindProfiles.at(s.index_in(kKindNames)).kind; }},
-      {"api", [&](const Setting& s) { provider.api = s.one_of({Api::chat, Api::responses}); }},
+      {"api",
+       [&](const Setting& s) {
+         provider.api = s.one_of({Api::chat, Api::responses, Api::messages, Api::gemini});
+       }},
       {"base_url", [&](const Setting& s) { base_url = s; }},
       {"ca_file", [&](const Setting& s) { ca_file = s; }},
       {"forward_client_key", [&](const Setting& s) { provider.forward_client_key = s.flag(); }},
@@ -110,6 +114,8 @@ ProviderConfig read_provider(const Setting& entry) {
   if (!kind) entry.fail("add \"kind\", since the name is not one; " + suggestion(provider.name, kKindNames));
   provider.kind = *kind;
   provider.origin = read_origin(entry, *kind, base_url, ca_file);
+  // Google serves its Chat endpoint one level down.
+  if (kind == Kind::gemini && provider.api == Api::chat && !base_url) provider.origin.path += "/openai";
   return provider;
 }
 

@@ -12,7 +12,7 @@ void add_candidate(Admission& admission, const std::shared_ptr<const Link>& link
   if (std::ranges::any_of(candidates, [&](const Candidate& other) { return other.link->name == link->name; }))
     return;
   const Target target{upstream_api(*link->provider, admission.api), &profile_of(link->provider->kind),
-                      link->model, &link->facts};
+                      link->model, &link->facts, link->issuer};
   const auto alike = std::ranges::find_if(candidates, [&](const Candidate& other) {
     return other.target.api == target.api && other.link->facts.counting == link->facts.counting;
   });
@@ -20,6 +20,26 @@ void add_candidate(Admission& admission, const std::shared_ptr<const Link>& link
       alike != candidates.end() ? alike->input
                                 : tokens::count_input(admission.request, link->facts.counting, target.api);
   candidates.push_back({link, target, input});
+}
+
+/// The kind of provider whose reasoning state a client of `api` is likely to hold from before it came to us.
+Kind home_of(Api api) {
+  if (api == Api::chat) return Kind::openrouter;
+  return api == Api::responses ? Kind::openai : Kind::anthropic;
+}
+
+/// Only one provider may hand out state without a seal, or we could not tell whose it is when it returns.
+void assign_bare_state(Admission& admission, const Config& config) {
+  const auto first = std::ranges::find(admission.candidates, admission.api,
+                                       [](const Candidate& candidate) { return candidate.target.api; });
+  const ProviderConfig* owner = first == admission.candidates.end() ? nullptr : first->link->provider;
+  const Kind home = home_of(admission.api);
+  const bool is_guest = owner != nullptr && owner->kind != home &&
+                        std::ranges::count(config.providers, home, &ProviderConfig::kind) != 0;
+  for (Candidate& candidate : admission.candidates) {
+    candidate.target.owns_bare_state = candidate.link->provider == owner;
+    candidate.target.seals_state = !candidate.target.owns_bare_state || is_guest;
+  }
 }
 
 std::optional<Failure> try_admit(Admission& admission, LinkTable& links) {
@@ -38,6 +58,7 @@ std::optional<Failure> try_admit(Admission& admission, LinkTable& links) {
     if (!chain) return chain.error();
     for (const auto& link : **chain) add_candidate(admission, link);
   }
+  assign_bare_state(admission, links.config());
   return std::nullopt;
 }
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/json/writer.hpp"
+#include "dialects/reasoning_state.hpp"
 
 namespace holdfast {
 namespace {
@@ -26,9 +27,19 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"o1", Kind::openai},
     {"o3", Kind::openai},
     {"o4", Kind::openai},
+    {"text-embedding-3", Kind::openai},
+    {"text-embedding-ada", Kind::openai},
+    {"claude-", Kind::anthropic},
+    {"gemini-", Kind::gemini},
 });
 
 }  // namespace
+
+std::optional<Kind> family_of(std::string_view model) {
+  const auto* family =
+      std::ranges::find_if(kFamilies, [&](const Family& one) { return model.starts_with(one.prefix); });
+  return family == kFamilies.end() ? std::nullopt : std::optional(family->kind);
+}
 
 std::expected<const Chain*, Failure> LinkTable::resolve(std::string_view name) {
   if (const auto found = known_.find(name); found != known_.end()) return &found->second;
@@ -66,10 +77,9 @@ Chain LinkTable::chain_for(std::string_view name) const {
 std::optional<std::size_t> LinkTable::provider_for(std::string_view model) const {
   if (config_.default_provider) return config_.default_provider;
   if (config_.providers.size() == 1) return 0;
-  const auto* family =
-      std::ranges::find_if(kFamilies, [&](const Family& one) { return model.starts_with(one.prefix); });
-  if (family == kFamilies.end()) return std::nullopt;
-  const auto provider = std::ranges::find(config_.providers, family->kind, &ProviderConfig::kind);
+  const std::optional<Kind> family = family_of(model);
+  if (!family) return std::nullopt;
+  const auto provider = std::ranges::find(config_.providers, *family, &ProviderConfig::kind);
   if (provider == config_.providers.end()) return std::nullopt;
   return provider - config_.providers.begin();
 }
@@ -86,6 +96,7 @@ std::shared_ptr<const Link> LinkTable::make_link(std::size_t provider, std::stri
            .model = std::string(model),
            .provider_index = provider,
            .provider = &owner,
+           .issuer = issuer_named(owner.name),
            .facts = facts_of(owner, model),
            .configured = owner.models.contains(model) || std::ranges::any_of(config_.routes, has_link)});
 }

@@ -19,16 +19,22 @@ struct Link {
   std::string model;
   std::size_t provider_index = 0;
   const ProviderConfig* provider = nullptr;
+  std::uint32_t issuer = 0;  ///< as in `Target`
   ModelFacts facts;
   bool configured = false;  ///< the operator named it, rather than a client
 };
 
 using Chain = std::vector<std::shared_ptr<const Link>>;
 
+/// The maker of a model whose name shows it, such as `claude-`.
+std::optional<Kind> family_of(std::string_view model);
+
 /// Finds the links that a model name stands for, and remembers recent answers. For one thread.
 class LinkTable {
  public:
   explicit LinkTable(const Config& config) : config_(config) {}
+
+  [[nodiscard]] const Config& config() const { return config_; }
 
   /// Valid until the next call.
   std::expected<const Chain*, Failure> resolve(std::string_view name);

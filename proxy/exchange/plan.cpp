@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proxy/exchange/upstream_fields.hpp"
+
 namespace holdfast {
 namespace {
 
@@ -69,15 +71,9 @@ std::optional<Failure> Plan::obstacle(const Candidate& candidate) const {
 }
 
 void Plan::write_fields(const Candidate& candidate) {
-  const ProviderConfig& provider = *candidate.link->provider;
   fields_.assign(context_.worker().upstreams[candidate.link->provider_index].fields.view());
-  const auto pass = [this](std::string_view name) {
-    if (const auto value = context_.client_fields().find(name)) http::append_field(fields_, name, *value);
-  };
-  if (candidate.target.api == admission_.api) pass("openai-beta");
-  if (!provider.forward_client_key) return;
-  for (const std::string_view name : {"authorization", "api-key", "openai-organization", "openai-project"})
-    pass(name);
+  append_client_fields(fields_, *candidate.link->provider, candidate.target.api, admission_.api,
+                       context_.client_fields());
 }
 
 const AttemptRecord& Plan::failure_to_show() const {

@@ -1,5 +1,7 @@
 #include "proxy/exchange/worker.hpp"
 
+#include "proxy/exchange/upstream_fields.hpp"
+
 namespace holdfast {
 namespace {
 
@@ -21,11 +23,8 @@ Worker::Worker(const Config& settings, http::Loop& own_loop, http::Loop& side_lo
       links(settings),
       random(seeded_generator()) {
   for (const ProviderConfig& provider : config.providers) {
-    Upstream& upstream = upstreams.emplace_back(
-        Upstream{std::make_unique<http::Client>(loop, provider.origin, provider.deadlines),
-                 Buffer("Content-Type: application/json\r\nUser-Agent: holdfast\r\n")});
-    if (!provider.api_key.empty())
-      http::append_field(upstream.fields, "Authorization", "Bearer " + provider.api_key);
+    upstreams.push_back(
+        {std::make_unique<http::Client>(loop, provider.origin, provider.deadlines), fixed_fields(provider)});
   }
 }
 

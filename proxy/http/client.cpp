@@ -33,7 +33,7 @@ struct Client::Impl {
   Origin origin;
   Deadlines deadlines;
   std::shared_ptr<AddressCache> addresses;
-  std::string fixed_head;  ///< from the end of the path to the caller's fields
+  std::string fixed_head;  ///< from the end of the query to the caller's fields
   std::unordered_set<std::shared_ptr<ClientConnection>> connections;
   std::vector<ClientConnection*> idle;  ///< the most recently used last
 };
@@ -48,7 +48,10 @@ class ClientConnection : public std::enable_shared_from_this<ClientConnection> {
   Call start(ClientRequest request, ResponseSink& sink) {
     sink_ = &sink;
     head_.clear();
-    head_.append(request.method, ' ', client_.origin.path, request.path, client_.fixed_head, request.fields);
+    head_.append(request.method, ' ', client_.origin.path, request.path);
+    if (const std::string_view query = client_.origin.query; !query.empty())
+      head_.append(request.path.contains('?') ? '&' : '?', query.substr(1));
+    head_.append(client_.fixed_head, request.fields);
     if (request.method != "GET") append_field(head_, "Content-Length", request.body.size());
     head_.append("\r\n");
     body_ = std::move(request.body);
@@ -318,8 +321,8 @@ Client::Client(Loop& loop, Origin origin, Deadlines deadlines)
     : impl_(std::make_unique<Impl>(Impl{loop, std::move(origin), deadlines})) {
   impl_->addresses = std::make_shared<AddressCache>(loop, impl_->origin);
   // Inflating costs more than all our checks together, so compression is accepted but not asked for.
-  impl_->fixed_head = fmt::format("{} HTTP/1.1\r\nHost: {}\r\nAccept-Encoding: identity\r\n",
-                                  impl_->origin.query, impl_->origin.authority);
+  impl_->fixed_head =
+      fmt::format(" HTTP/1.1\r\nHost: {}\r\nAccept-Encoding: identity\r\n", impl_->origin.authority);
 }
 
 Client::~Client() {

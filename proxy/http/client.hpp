@@ -21,7 +21,7 @@ struct Deadlines {
 
 struct ClientRequest {
   std::string_view method = "POST";
-  std::string_view path;    ///< goes after the origin's path
+  std::string_view path;    ///< goes after the origin's path, and its query before the origin's
   std::string_view fields;  ///< header lines made by `append_field`
   Buffer body;
   /// False if it must not be sent twice. It then gets a new connection, since a pooled one may be stale.
