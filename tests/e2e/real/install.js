@@ -1,0 +1,41 @@
+// Puts Ollama, a Python that can write models, and a tokenizer in the user's cache. No weights are downloaded.
+
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import process from "node:process";
+
+import { needs } from "./cache.js";
+
+function run(program, args, cwd) {
+  const { status, error, stdout } = spawnSync(program, args, { cwd, stdio: ["ignore", "pipe", "inherit"] });
+  if (status === 0) return stdout.toString().trim();
+  console.error(
+    error?.code === "ENOENT"
+      ? `These tests install Ollama with ${program}, which is not on PATH. Install ${program} and run them again.`
+      : `${stdout}\n"${program} ${args.join(" ")}" failed.`,
+  );
+  process.exit(1);
+}
+
+function fromCondaForge({ spec, folder }) {
+  run("micromamba", ["create", "--yes", "--prefix", folder, "--override-channels", "--channel", "conda-forge", spec]);
+}
+
+function fromNpm({ spec, folder }) {
+  mkdirSync(folder, { recursive: true });
+  run("tar", ["xzf", run("npm", ["pack", "--loglevel=error", spec], folder)], folder);
+}
+
+for (const [need, install] of [
+  [needs.ollama, fromCondaForge],
+  [needs.python, fromCondaForge],
+  [needs.tokenizer, fromNpm],
+]) {
+  const finished = join(need.folder, "installed");
+  if (existsSync(finished)) continue;
+  console.error(`Installing ${need.spec} in ${need.folder}`);
+  rmSync(need.folder, { recursive: true, force: true });
+  install(need);
+  writeFileSync(finished, "");
+}
