@@ -52,7 +52,10 @@ std::vector<Case> cases() {
        R"("required":["to"],"additionalProperties":false})"}};
   const std::vector<Question::Entry> weather{{"user", "Will it rain in Oslo?"}};
   const std::vector<Question::Entry> ticket{{"user", "I was charged twice."}};
-  const std::string schema(kTicketSchema);
+  const std::string schema =
+      R"({"type":"object","properties":{"summary":{"type":"string","examples":["Charged twice"]},)"
+      R"("category":{"type":"string","enum":["billing","bug"]}},)"
+      R"("required":["summary","category"],"additionalProperties":false})";
   Random random;
   const std::vector<Question::Entry> long_input{{"user", prose(12'000, random)}};
   return {
@@ -176,7 +179,7 @@ void print_columns(std::vector<std::string> left, std::vector<std::string> right
 }  // namespace
 
 bool run_demo(const std::string& holdfast) {
-  const Upstream upstream({.tokens = 6});
+  const Upstream upstream({.text = "Let me look into that for you."});
   const auto proxy = start_holdfast(
       holdfast,
       fmt::format(

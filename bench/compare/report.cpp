@@ -81,10 +81,10 @@ void write_proxy(const Comparison& comparison, const std::vector<Round>& rounds,
 }  // namespace
 
 std::string table_of(std::span<const Comparison> comparisons, const CompareOptions& options, bool own_core) {
-  std::string table = fmt::format(
-      "The proxy's own CPU time per request: median (range) of {} rounds of {:g} s, {} to {}, {}.\n\n",
-      options.rounds, seconds(options.window), options.client_api, options.upstream_api,
-      own_core ? "on a core of its own" : "on the one core that also runs the load");
+  std::string table =
+      fmt::format("The proxy's own CPU time per request: median (range) over {} x {:g} s, {} to {}, {}.\n\n",
+                  options.rounds, seconds(options.window), options.client_api, options.upstream_api,
+                  own_core ? "on a core of its own" : "on the one core that also runs the load");
   table += fmt::format("{:<9}{:<9}{:>9} {:<18}{:>8}{:>7}{:>9}{:>9}  over nginx\n", "workload", "proxy",
                        "CPU us", "", "req/s", "busy", "p50 ms", "p99 ms");
   for (const Comparison& comparison : comparisons) {

@@ -15,6 +15,12 @@ using namespace std::chrono_literals;
 constexpr std::size_t kAgentTools = 20;
 constexpr std::size_t kAgentBytes = 100'000;
 
+constexpr std::string_view kTicketSchema =
+    R"({"type":"object","properties":{"summary":{"type":"string"},)"
+    R"("priority":{"type":"integer","minimum":1,"maximum":5},"needs_human":{"type":"boolean"},)"
+    R"("category":{"type":"string","enum":["billing","bug","other"]}},)"
+    R"("required":["summary","priority","needs_human","category"],"additionalProperties":false})";
+
 /// {0} to {2} are names, {3} is a number and {4} a few words.
 constexpr auto kCodeShapes = std::to_array<std::string_view>({
     "def {0}({1}, {2}=None):\n    \"\"\"{4}.\"\"\"\n    if not {1} or len({1}) > {3}:\n"

@@ -12,12 +12,6 @@ namespace holdfast::bench {
 
 inline constexpr std::size_t kAnswerTokens = 200;
 
-inline constexpr std::string_view kTicketSchema =
-    R"({"type":"object","properties":{"summary":{"type":"string"},)"
-    R"("priority":{"type":"integer","minimum":1,"maximum":5},"needs_human":{"type":"boolean"},)"
-    R"("category":{"type":"string","enum":["billing","bug","other"]}},)"
-    R"("required":["summary","priority","needs_human","category"],"additionalProperties":false})";
-
 struct Workload {
   std::string_view name;
   Question (*question)();  ///< all but the model and the new turn

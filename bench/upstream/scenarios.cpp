@@ -37,7 +37,7 @@ Part forbidden_call(const Turn& turn) {
 }
 
 Part text(const Turn& turn) {
-  return {Kind::text, prose(turn.manner.tokens, turn.random)};
+  return {Kind::text, turn.manner.text.empty() ? prose(turn.manner.tokens, turn.random) : turn.manner.text};
 }
 
 /// Text, or JSON if that was asked for.

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
 
 #include "bench/upstream/api.hpp"
 #include "bench/upstream/wire.hpp"
@@ -13,6 +14,7 @@ struct Manner {
   std::size_t tokens = 40;                                   ///< in an answer of text or JSON
   http::Clock::duration interval{};                          ///< before each token of a stream
   http::Clock::duration silence = std::chrono::seconds(20);  ///< in the scenarios that fall silent
+  std::string text;                                          ///< if given, said in place of made-up prose
 };
 
 /// One request, and the means to answer it in its own API.

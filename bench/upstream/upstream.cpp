@@ -84,7 +84,7 @@ class Upstream::Impl final : public http::Handler {
   Impl(http::Loop* borrowed, Manner manner, std::uint16_t port)
       : own_loop_(borrowed == nullptr ? std::make_unique<http::Loop>() : nullptr),
         loop_(borrowed == nullptr ? *own_loop_ : *borrowed),
-        manner_(manner),
+        manner_(std::move(manner)),
         listener_(listen(port)),
         port_(listener_.port()) {
     if (own_loop_) thread_.emplace(loop_);
@@ -164,10 +164,10 @@ class Upstream::Impl final : public http::Handler {
   std::optional<LoopThread> thread_;
 };
 
-Upstream::Upstream(Manner manner) : impl_(std::make_unique<Impl>(nullptr, manner, 0)) {}
+Upstream::Upstream(Manner manner) : impl_(std::make_unique<Impl>(nullptr, std::move(manner), 0)) {}
 
 Upstream::Upstream(http::Loop& loop, Manner manner, std::uint16_t port)
-    : impl_(std::make_unique<Impl>(&loop, manner, port)) {}
+    : impl_(std::make_unique<Impl>(&loop, std::move(manner), port)) {}
 
 Upstream::~Upstream() = default;
 

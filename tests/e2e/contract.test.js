@@ -17,6 +17,7 @@ const holdfast = await startHoldfast({
 });
 after(() => Promise.all([holdfast.stop(), scripted.stop()]));
 
+const direct = connect(scripted);
 const { client, lastBody } = connect(holdfast);
 const history = said("Will it rain in Oslo?");
 const longHistory = said("The quick brown fox jumps over the lazy dog. ".repeat(500));
@@ -26,17 +27,22 @@ const tools = [
 ];
 const schema = strictObject({ summary: { type: "string" }, urgency: { type: "string", enum: ["low", "high"] } });
 
-/** Each with a text of the model's that must not reach the client. */
+const address = /billing/;
+const secondCallId = /(call_\w{24}).*(?!\1)call_\w{24}/s;
+const normalEnding = /"stop"|"completed_at": ?\d/;
+const closingBrace = /\\"\}/;
+
+/** Each with the part of the model's answer that must not reach the client. */
 const violations = [
-  ["a call outside allowed_tools", "forbidden-call", { tools, choice: { only: "get_weather" } }, "tool_not_allowed", "billing"],
-  ["such a call after text", "late-forbidden-call", { tools, choice: { only: "get_weather" } }, "tool_not_allowed", "example"],
-  ["a call that is not the forced one", "forbidden-call", { tools, choice: { force: "get_weather" } }, "tool_not_allowed", "billing"],
-  ["a call under none", "forbidden-call", { tools: [tools[1]], choice: "none" }, "tool_not_allowed", "billing"],
-  ["a call to an undeclared tool", "undeclared-call", { tools }, "tool_not_allowed", '"name":"delete_database"'],
-  ["a second call", "two-calls", { tools, parallel_tool_calls: false }, "tool_not_allowed", '"index":1'],
-  ["no call when one is required", "no-call", { tools, choice: "required" }, "tool_call_required"],
-  ["output that breaks the schema", "invalid-output", { schema }, "schema_violation", '"\\"}"'],
-  ["arguments that break a strict tool", "invalid-arguments", { tools }, "schema_violation", '"\\"}"'],
+  ["a call outside allowed_tools", "forbidden-call", { tools, choice: { only: "get_weather" } }, "tool_not_allowed", address],
+  ["such a call after text", "late-forbidden-call", { tools, choice: { only: "get_weather" } }, "tool_not_allowed", address],
+  ["a call that is not the forced one", "forbidden-call", { tools, choice: { force: "get_weather" } }, "tool_not_allowed", address],
+  ["a call under none", "forbidden-call", { tools: [tools[1]], choice: "none" }, "tool_not_allowed", address],
+  ["a call to an undeclared tool", "undeclared-call", { tools }, "tool_not_allowed", /delete_database/],
+  ["a second call", "two-calls", { tools, parallel_tool_calls: false }, "tool_not_allowed", secondCallId],
+  ["no call when one is required", "no-call", { tools, choice: "required" }, "tool_call_required", normalEnding],
+  ["output that breaks the schema", "invalid-output", { schema }, "schema_violation", closingBrace],
+  ["arguments that break a strict tool", "invalid-arguments", { tools }, "schema_violation", closingBrace],
 ];
 
 for (const { api, upstream, stream, title } of paths) {
@@ -93,12 +99,14 @@ for (const { api, upstream, stream, title } of paths) {
 
     for (const [what, scenario, question, code, withheld] of violations) {
       it(`raises ${code} on ${what}`, async () => {
+        await api.ask(direct.client, { model: scenario, history, ...question }, stream);
+        assert.match(await direct.lastBody(), withheld);
+
         await assert.rejects(ask(scenario, question), (error) => {
           if (error.status) assert.equal(error.headers.get("x-should-retry"), "false");
           return failsWith(code, api.violationStatus)(error);
         });
-        const body = await lastBody();
-        if (withheld) assert.ok(!body.includes(withheld), body);
+        assert.doesNotMatch(await lastBody(), withheld);
       });
     }
 
