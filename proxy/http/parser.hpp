@@ -26,7 +26,7 @@ class Parser : public wire::basic_parser<IsRequest> {
   }
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
-  virtual ~Parser() = default;
+  ~Parser() override = default;
 
   /// Parses what it can of `input` and removes that from it. Needing more bytes is not an error.
   error_code consume(std::string_view& input) {

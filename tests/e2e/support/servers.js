@@ -56,7 +56,7 @@ export function connect(server) {
   let body;
   async function recordingFetch(url, init) {
     // Without the client's signal, so that its giving up does not hide what was still to come.
-    const response = await fetch(url, { ...init, signal: AbortSignal.timeout(120_000) });
+    const response = await fetch(url, { ...init, signal: AbortSignal.timeout(30_000) });
     body = response.clone().text();
     body.catch(() => {});
     return response;

@@ -15,7 +15,6 @@ namespace holdfast::http {
 namespace {
 
 using namespace std::chrono_literals;
-using bench::Wire;
 using test::RawSocket;
 using testing::HasSubstr;
 using Kind = CallError::Kind;
@@ -221,6 +220,7 @@ TEST_F(HttpClient, HearsAServerThatAnswersBeforeItHasReadTheRequest) {
     return socket;
   });
   EXPECT_EQ(test::Client(url).post("/", std::string(32 * kMiB, 'x')).status, 413);
+  server.get();
 }
 
 TEST_F(HttpClient, SurvivesAPoolFullOfStaleConnections) {
@@ -274,6 +274,7 @@ TEST_F(HttpClient, DoesNotReuseAConnectionWithStrayBytes) {
   test::Client client(url);
   EXPECT_EQ(client.post("/", "").body, "ok");
   EXPECT_EQ(client.post("/", "").body, "ok");
+  server.get();
 }
 
 TEST_F(HttpClient, APausedCallHoldsTheServerBackAndDoesNotTimeOut) {

@@ -95,7 +95,7 @@ class HttpTls : public testing::Test {
     const Owned<BIO> file(BIO_new_file(ca_file.c_str(), "w"), BIO_free_all);
     PEM_write_bio_X509(file.get(), authority.certificate.get());
   }
-  ~HttpTls() override { std::filesystem::remove(ca_file); }
+  void TearDown() override { std::filesystem::remove(ca_file); }
 
   [[nodiscard]] std::string url(std::string_view host = "localhost") const {
     return fmt::format("https://{}:{}", host, listener.port());
@@ -160,6 +160,7 @@ TEST_F(HttpTls, SaysSoWhenTheServerSpeaksPlainHttp) {
     return socket;
   });
   EXPECT_THAT(client().get("/").error.value().message, HasSubstr("TLS handshake failed"));
+  server.get();
 }
 
 TEST_F(HttpTls, TakesABodyThatEndsWithOrWithoutCloseNotify) {
@@ -172,6 +173,7 @@ TEST_F(HttpTls, TakesABodyThatEndsWithOrWithoutCloseNotify) {
     const test::Response response = client().get("/");
     EXPECT_FALSE(response.error);
     EXPECT_EQ(response.body, "all of it");
+    server.get();
   }
 }
 
@@ -188,6 +190,7 @@ TEST_F(HttpTls, ReportsAMessageThatIsCutOrCorrupt) {
     const test::Response response = client().get("/");
     EXPECT_EQ(response.body, "part");
     EXPECT_EQ(response.error.value().kind, CallError::Kind::closed);
+    server.get();
   }
 }
 
@@ -198,6 +201,7 @@ TEST_F(HttpTls, SendsALargeRequest) {
     if (!peer.read_request(body).empty()) peer.send(kOk);
   });
   EXPECT_EQ(client().post("/", body).body, "ok");
+  server.get();
 }
 
 TEST_F(HttpTls, ReadsManySmallRecords) {
@@ -214,6 +218,7 @@ TEST_F(HttpTls, ReadsManySmallRecords) {
   const test::Response response = client().get("/");
   EXPECT_FALSE(response.error);
   EXPECT_TRUE(response.body == expected);
+  server.get();
 }
 
 TEST_F(HttpTls, ReplacesAStaleConnection) {
@@ -225,6 +230,7 @@ TEST_F(HttpTls, ReplacesAStaleConnection) {
       if (notify) peer.notify_close();
     });
     EXPECT_EQ(caller.post("/", "body").body, "ok");
+    server.get();
   }
 }
 
