@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/json/lexical.hpp"
+#include "dialects/call_restorer.hpp"
 #include "dialects/errors.hpp"
 
 namespace holdfast {
@@ -31,6 +32,13 @@ GuardOptions guard_options(const Request& request, const Target& target, const t
           .hides_hosted_calls = target.api == Api::chat && request.api == Api::chat &&
                                 std::ranges::any_of(request.tools, is_built_in),
           .id = id};
+}
+
+AnswerReader::AnswerReader(const Request& request, const Target& target, int status, EventSink& sink)
+    : sink_(sink), status_(status) {
+  if (ToolAliases aliases(request, target); !aliases.empty())
+    restorer_ = std::make_unique<CallRestorer>(std::move(aliases), sink);
+  decoder_ = make_decoder(request, target, restorer_ ? *restorer_ : sink);
 }
 
 void AnswerReader::feed(PaddedView bytes) {

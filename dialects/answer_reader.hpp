@@ -20,8 +20,7 @@ GuardOptions guard_options(const Request& request, const Target& target, const t
 /// since content types mislead. The sink always gets an `End` or a `Failure`, at the latest from `finish`.
 class AnswerReader {
  public:
-  AnswerReader(const Request& request, const Target& target, int status, EventSink& sink)
-      : decoder_(make_decoder(request, target, sink)), sink_(sink), status_(status) {}
+  AnswerReader(const Request& request, const Target& target, int status, EventSink& sink);
 
   void feed(PaddedView bytes);
   /// The reply has ended.
@@ -36,6 +35,7 @@ class AnswerReader {
   void read_event(const sse::Frame& frame, bool may_be_cut);
   void read_body();
 
+  std::unique_ptr<EventSink> restorer_;  ///< only where tools have aliases
   std::unique_ptr<AnswerDecoder> decoder_;
   EventSink& sink_;
   int status_;

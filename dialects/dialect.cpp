@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "dialects/adaptation.hpp"
 #include "dialects/chat/chat.hpp"
 #include "dialects/errors.hpp"
 #include "dialects/responses/responses.hpp"
@@ -33,7 +34,8 @@ std::expected<Request, Failure> decode_request(Api api, json::Value body) {
 }
 
 std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target) {
-  return dialect_of(target.api).encode_request(request, target);
+  const std::unique_ptr<Adaptation> adapted = Adaptation::of(request, target);
+  return dialect_of(target.api).encode_request(adapted ? adapted->request() : request, target);
 }
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& target, EventSink& sink) {

@@ -4,12 +4,33 @@
 
 #include "core/hash.hpp"
 #include "core/json/lexical.hpp"
+#include "dialects/effort.hpp"
 #include "dialects/reasoning_state.hpp"
 #include "dialects/settings.hpp"
 
 namespace holdfast {
 
 using json::String;
+
+namespace {
+
+/// `other` unless this is one of OpenAI's models at OpenAI.
+tokens::Family family_of(const Target& target) {
+  return target.kind->kind == Kind::openai ? target.facts->counting.family : tokens::Family::other;
+}
+
+bool takes(const SharedSetting& setting, json::Value value, const Request& request, const Target& target) {
+  constexpr std::size_t kLongestLabel = 64;
+  if (setting.is_bookkeeping)
+    return target.kind->takes_bookkeeping_fields && value.string().escaped().size() <= kLongestLabel;
+  // OpenAI's reasoning models refuse the sampling knobs while they reason.
+  const bool reasons =
+      family_of(target) == tokens::Family::o_series ||
+      (family_of(target) == tokens::Family::gpt_5 && request.settings.reasoning_effort != "none");
+  return !(reasons && setting.type == json::Type::number);
+}
+
+}  // namespace
 
 RequestWriter::RequestWriter(const Request& request, const Target& target, std::string path)
     : request_(request), target_(target), outbound_{.path = std::move(path)} {
@@ -56,13 +77,37 @@ void RequestWriter::write_shared_settings() {
     const json::Value value = request_.settings.*setting.field;
     // OpenAI refuses it on a request without tools.
     if (value.is_blank() || (setting.key == "parallel_tool_calls" && !wrote_tools_)) continue;
-    if (!setting.is_bookkeeping || target_.kind->takes_bookkeeping_fields) {
+    if (takes(setting, value, request_, target_)) {
       out_.field(setting.key, value);
     } else if (!value.is_false()) {
       leave_out({"", setting.key});
     }
   }
+  const auto write_knob = [this](std::string_view key, json::Value value, bool is_standard) {
+    if (!value.is_set()) return;
+    is_standard || std::ranges::count(target_.kind->extensions, key) != 0 ? void(out_.field(key, value))
+                                                                          : leave_out({"", key});
+  };
+  write_knob("seed", request_.settings.seed, target_.api == Api::chat);
+  write_knob("top_k", request_.settings.top_k, false);
   if (request_.stream) out_.field("stream", true);
+}
+
+void RequestWriter::write_token_limit(std::string_view key) {
+  const json::Value asked = request_.settings.max_output_tokens;
+  // Clients ask for what their usual model can give, and providers refuse more than this one's most.
+  const std::optional<std::uint64_t> most = target_.facts->max_output_tokens;
+  most&& asked.real() > static_cast<double>(*most) ? out_.field(key, *most) : out_.field_if_set(key, asked);
+}
+
+String RequestWriter::effort_for_openai() {
+  const std::string_view effort = reasoning_effort(request_.settings);
+  // Messages turns thinking off with a budget of none, which most reasoning models have no word for.
+  const bool is_implied_off = effort == "none" && request_.api == Api::messages;
+  if (effort.empty() || !(is_implied_off || family_of(target_) == tokens::Family::gpt_4))
+    return String(effort);
+  if (!is_implied_off) leave_out({"", "reasoning"});
+  return {};
 }
 
 void RequestWriter::write_schema_members() {

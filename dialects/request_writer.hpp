@@ -29,8 +29,14 @@ class RequestWriter {
 
   /// Between equal APIs: copies the client's members, except ours and those that the caller writes itself.
   void copy_members(std::initializer_list<std::string_view> rewritten);
+  /// For that list: `key`, or else one that is never copied anyway.
+  static std::string_view unless(bool unchanged, std::string_view key) { return unchanged ? "model" : key; }
   /// Across APIs: writes the settings that Chat and Responses spell alike.
   void write_shared_settings();
+  /// Writes the output limit, if there is one, at no more than the model allows.
+  void write_token_limit(std::string_view key);
+  /// The effort to ask for on Chat or Responses; empty for none.
+  json::String effort_for_openai();
   /// Writes the members that describe an output schema in both of those.
   void write_schema_members();
   /// Writes a tool's name, description and schema. A function without a schema gets an empty one.

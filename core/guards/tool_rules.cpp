@@ -52,13 +52,16 @@ Failure violation_of(ToolRule rule) {
           .message = std::string(kRules.at(static_cast<std::size_t>(rule)).message)};
 }
 
+bool is_listed(const ToolChoice& choice, const ToolRef& tool) {
+  return choice.scope == ToolChoice::Scope::declared ||
+         std::ranges::any_of(choice.tools, [&](const ToolRef& listed) { return covers(listed, tool); });
+}
+
 std::expected<const Tool*, ToolRule> ToolGate::admit(const ItemStart& call) {
   const ToolChoice& choice = request_->tool_choice;
   if (choice.mode == ToolChoice::Mode::none) return std::unexpected(ToolRule::none);
 
-  const bool listed =
-      choice.scope == ToolChoice::Scope::declared ||
-      std::ranges::any_of(choice.tools, [&](const ToolRef& tool) { return covers(tool, call.tool); });
+  const bool listed = is_listed(choice, call.tool);
   // The provider may have to search for a deferred tool before the model can call it.
   if (!listed && !(call.hosted && call.tool.name == "tool_search")) {
     return std::unexpected(choice.scope == ToolChoice::Scope::forced ? ToolRule::forced

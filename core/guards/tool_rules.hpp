@@ -17,6 +17,9 @@ std::string_view name_of(ToolRule rule);
 /// Says which rule was broken, but nothing about the call: not even its name may reach the client.
 Failure violation_of(ToolRule rule);
 
+/// Whether `choice` names the tool, or names none and so means them all.
+bool is_listed(const ToolChoice& choice, const ToolRef& tool);
+
 /// Applies a request's tool rules to one choice of the answer.
 class ToolGate {
  public:

@@ -5,8 +5,10 @@
 #include "core/json/stencil.hpp"
 #include "dialects/chat/call_assembler.hpp"
 #include "dialects/chat/chat.hpp"
+#include "dialects/chat/reasoning_details.hpp"
 #include "dialects/errors.hpp"
 #include "dialects/members.hpp"
+#include "dialects/reasoning_state.hpp"
 #include "dialects/usage.hpp"
 
 namespace holdfast::chat {
@@ -38,7 +40,11 @@ bool means_failure(std::string_view reason) {
 /// Reads a chunk and a whole completion alike: a completion is one chunk whose `message` is its delta.
 class Decoder final : public AnswerDecoder {
  public:
-  Decoder(bool keeps_extras, EventSink& sink) : keeps_extras_(keeps_extras), sink_(sink) {}
+  Decoder(const Request& request, const Target& target, EventSink& sink)
+      : target_(target),
+        keeps_extras_(request.api == Api::chat),
+        seals_(must_seal(request, target)),
+        sink_(sink) {}
 
   void decode_body(Value body) override {
     is_body_ = true;
@@ -84,7 +90,11 @@ class Decoder final : public AnswerDecoder {
       return terminated ? sink_.on(malformed_answer("an answer with no choices")) : void();
 
     chunk_ = {};
-    for (Choice& choice : choices_) announce_calls(choice, choice.calls.size());
+    for (Choice& choice : choices_) {
+      announce_calls(choice, choice.calls.size());
+      // After a cut, the item that was cut must stay the last.
+      if (choice.details.has_state() && choice.finish.ending != Ending::length) close_prose(choice);
+    }
     deferred_.drain_to(sink_);
     json::Document usage;
     if (!usage_text_.empty()) usage_.source = usage.parse(usage_text_.padded()).value_or(Value());
@@ -100,6 +110,7 @@ class Decoder final : public AnswerDecoder {
     ItemKind prose_kind = ItemKind::message;
     std::vector<AssembledCall> calls;
     std::size_t announced_calls = 0;
+    ReasoningDetails details;
     Members event_extras;  ///< these three go with the finish
     Members extras;
     Members delta_extras;
@@ -114,7 +125,7 @@ class Decoder final : public AnswerDecoder {
   };
 
   struct Content {
-    Value text, refusal, reasoning, calls, legacy_call;
+    Value text, refusal, reasoning, details, calls, legacy_call;
     std::string_view reasoning_key;
     bool has_media = false;
     bool has_extras = false;
@@ -205,6 +216,8 @@ class Decoder final : public AnswerDecoder {
     const std::int64_t number = index.integer().value_or(position);
     if (number < 0 || number >= kMaxChoices)
       return sink_.on(malformed_answer("a choice with an impossible index"));
+    // Only a Chat client can have asked for more than one.
+    if (number > 0 && !keeps_extras_) return;
     // Beside a delta, a message repeats what came before and has not been checked.
     chunk_.is_plain = chunk_.is_plain && !is_body_ && index.is_number() && !message.exists();
 
@@ -256,6 +269,8 @@ class Decoder final : public AnswerDecoder {
         content.calls = value;
       } else if (key == "refusal") {
         content.refusal = value;
+      } else if (key == "reasoning_details" && seals_) {
+        content.details = value;
       } else if (key == "function_call") {
         content.legacy_call = value;
       } else if (is_reasoning && !value.string().empty() && !content.reasoning.exists()) {
@@ -275,7 +290,10 @@ class Decoder final : public AnswerDecoder {
         std::ranges::count_if(std::array{content.text, content.refusal, content.reasoning},
                               [](Value value) { return !value.is_blank(); });
     chunk_.is_plain = chunk_.is_plain && texts + content.calls.count() == 1 &&
-                      !content.legacy_call.is_set() && !content.text.is_array();
+                      !content.legacy_call.is_set() && !content.text.is_array() && content.details.is_blank();
+    choice.details.add(content.details);
+    if (choice.details.bytes() > kMaxAnswerBytes)
+      return sink_.on(malformed_answer("endless reasoning details"));
     send_prose(choice, Channel::reasoning, content.reasoning, content.reasoning_key);
     // Mistral's content is a list when the model thinks.
     for (const Value part : content.text.elements()) {
@@ -295,7 +313,8 @@ class Decoder final : public AnswerDecoder {
   void send_prose(Choice& choice, Channel channel, Value text, std::string_view key = {}) {
     if (text.string().empty()) return;
     const ItemKind kind = channel == Channel::reasoning ? ItemKind::reasoning : ItemKind::message;
-    if (choice.prose_kind != kind) close_prose(choice);
+    if (choice.prose_kind != kind || (!choice.prose_item && kind == ItemKind::message))
+      close_prose(choice, kind);
     if (!choice.prose_item) {
       choice.prose_item = next_item_++;
       choice.prose_kind = kind;
@@ -312,8 +331,17 @@ class Decoder final : public AnswerDecoder {
                text, nullptr);
   }
 
-  void close_prose(Choice& choice) {
-    if (choice.prose_item) sink_.on(ItemEnd{.item = *std::exchange(choice.prose_item, std::nullopt)});
+  /// Before anything but more reasoning, also hands on the state, in an item of its own if none is open.
+  void close_prose(Choice& choice, ItemKind next = ItemKind::call) {
+    std::optional<std::uint32_t> item = std::exchange(choice.prose_item, std::nullopt);
+    const bool has_state = choice.details.has_state() && next != ItemKind::reasoning;
+    if (item && !(has_state && choice.prose_kind == ItemKind::reasoning))
+      sink_.on(ItemEnd{*std::exchange(item, std::nullopt)});
+    if (!has_state) return;
+    if (!item)
+      sink_.on(ItemStart{
+          .choice = choice.finish.choice, .item = item.emplace(next_item_++), .kind = ItemKind::reasoning});
+    sink_.on(ItemEnd{.item = *item, .state = json::String(seal_state(choice.details.take(), target_))});
   }
 
   void send_delta(Delta delta, Value source, Buffer* arguments) {
@@ -410,7 +438,9 @@ class Decoder final : public AnswerDecoder {
     return {event_extras_.view(), choice_extras_.view(), delta_extras_.view()};
   }
 
+  const Target& target_;
   bool keeps_extras_;
+  bool seals_;
   EventSink& sink_;
   bool is_body_ = false;
   bool started_ = false;
@@ -436,9 +466,8 @@ class Decoder final : public AnswerDecoder {
 
 }  // namespace
 
-std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& /*target*/,
-                                            EventSink& sink) {
-  return std::make_unique<Decoder>(request.api == Api::chat, sink);
+std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& target, EventSink& sink) {
+  return std::make_unique<Decoder>(request, target, sink);
 }
 
 }  // namespace holdfast::chat

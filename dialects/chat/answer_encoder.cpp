@@ -18,6 +18,7 @@ struct Slot {
 
   Kind kind = Kind::nowhere;
   std::uint32_t call_index = 0;
+  std::uint32_t choice = 0;
 };
 
 /// What the streamed and the whole form share: naming, and the place of each item.
@@ -29,13 +30,24 @@ class Encoder : public AnswerEncoder {
   using AnswerEncoder::on;
   void start(const Start& event) override { identity_.adopt(event); }
   void on(const PartEnd& /*event*/) final {}
-  void on(const ItemEnd& /*event*/) final {}
+  void on(const ItemEnd& event) final {
+    if (event.state.empty()) return;
+    Choice& choice = choice_at(slot_of(event.item).choice);
+    Writer(choice.states)
+        .object()
+        .field("type", String("reasoning.encrypted"))
+        .field("data", event.state)
+        .field("index", choice.state_count++)
+        .end_object();
+  }
 
  protected:
   struct Choice {
     std::uint32_t calls = 0;
     bool has_legacy_call = false;
     bool introduced = false;
+    Buffer states;
+    std::uint32_t state_count = 0;
     std::string_view reasoning_key = "reasoning_content";
     /// The item and part of the last reasoning, since Chat joins them all in one text.
     std::optional<std::pair<std::uint32_t, std::uint32_t>> reasoning_part;
@@ -64,6 +76,7 @@ class Encoder : public AnswerEncoder {
               choice.calls++};
       choice.has_legacy_call |= legacy;
     }
+    slot.choice = event.choice;
     return slots_.emplace_back(slot);
   }
 
@@ -85,6 +98,12 @@ class Encoder : public AnswerEncoder {
     const bool legacy = finish.ending == Ending::tool_calls && choice_at(finish.choice).has_legacy_call;
     const Ending ending = finish.ending == Ending::refusal ? Ending::stop : finish.ending;
     out.field("finish_reason", String(legacy ? "function_call" : name_of(ending)));
+  }
+
+  /// All at once, at the end: SDKs keep only the last value of a field that they do not know.
+  Writer& write_states(Writer& out, std::uint32_t choice) {
+    const Buffer& states = choice_at(choice).states;
+    return states.empty() ? out : out.array("reasoning_details").splice(states.view()).end_array();
   }
 
   /// Writes a call as far as the key of its arguments, inside an object that the caller has opened.
@@ -165,7 +184,10 @@ class StreamEncoder final : public Encoder {
       const bool is_last = &finish == &event.finishes.back() && !request().stream_usage;
       sse::EventWriter chunk(out(), "");
       open_delta(chunk, finish.choice, is_last ? event.extras.event : finish.extras.event);
-      chunk.splice(finish.extras.subject).end_object().splice(finish.extras.choice);
+      write_states(chunk, finish.choice)
+          .splice(finish.extras.subject)
+          .end_object()
+          .splice(finish.extras.choice);
       write_finish_reason(chunk, finish);
       chunk.end_object().end_array();
       if (is_last) chunk.field("holdfast", Raw{receipt});
@@ -320,7 +342,7 @@ class BodyEncoder final : public Encoder {
       for (const Call& call : calls) body.splice(call.text.view()).buffer().append("\"}}");
       body.end_array();
     }
-    body.splice(finish.extras.subject).end_object();
+    write_states(body, finish.choice).splice(finish.extras.subject).end_object();
   }
 
   std::vector<Message> messages_;

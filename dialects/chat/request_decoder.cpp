@@ -1,4 +1,5 @@
 #include "dialects/chat/chat.hpp"
+#include "dialects/chat/reasoning_details.hpp"
 #include "dialects/request_builder.hpp"
 
 namespace holdfast::chat {
@@ -51,8 +52,9 @@ class RequestDecoder : RequestBuilder {
       read_tool_choice(value);
     } else if (key == "response_format") {
       // Together also takes the schema beside the type.
- const Value details = value["schema"].is_set() ? json::either(value["json_schema"], value) : value["json_schema"];
- read_format({"response_format"}, value, {"response_format.json_schema"}, details);
+      const Value details =
+          value["schema"].is_set() ? json::either(value["json_schema"], value) : value["json_schema"];
+      read_format({"response_format"}, value, {"response_format.json_schema"}, details);
     } else if (key == "functions") {
       if (!optional(kTop, key, value, Type::array).is_blank()) untranslatable(kTop, key);
       each_object(kTop, "functions[]", value,
@@ -83,6 +85,8 @@ class RequestDecoder : RequestBuilder {
       settings.verbosity = value;
     } else if (key == "stop") {
       settings.stop = value;
+    } else if (key == "seed" || key == "top_k") {
+      (key == "seed" ? settings.seed : settings.top_k) = value;
     } else if (changes_meaning(member)) {
       untranslatable(kTop, key);
     } else {
@@ -122,7 +126,9 @@ class RequestDecoder : RequestBuilder {
         read_tool(place.inside(custom ? "tools[].custom" : "tools[].function"), kind, details_of(tool, kind));
     // Some clients put it beside the function, where it still says what they want.
     if (tool["strict"].is_true() && !read.strict.is_set()) read.strict = tool["strict"];
-    hint_others(place, tool, {"type", "function", "custom", "strict"});
+    read.cache_control = cache_mark(tool);
+    read.source = tool;
+    hint_others(place, tool, {"type", "function", "custom", "strict", "cache_control"});
   }
 
   void read_tool_choice(Value choice) {
@@ -155,12 +161,18 @@ class RequestDecoder : RequestBuilder {
     return {.kind = kind, .name = reference["type"].string()};
   }
 
+  Value cache_mark(Value object) {
+    const Value mark = object["cache_control"];
+    request().has_cache_control |= mark.is_object();
+    return mark.is_object() ? mark : Value();
+  }
+
   void force(const ToolRef& tool) {
     request().tool_choice = {ToolChoice::Mode::required, ToolChoice::Scope::forced, true, {tool}};
   }
 
   struct MessageFields {
-    Value role, content, name, refusal, reasoning, calls, call_id;
+    Value role, content, name, refusal, reasoning, details, calls, call_id, cache_control;
   };
 
   MessageFields fields_of(Value message, const Place& place) {
@@ -180,6 +192,10 @@ class RequestDecoder : RequestBuilder {
         fields.refusal = member.value;
       } else if (member.key == "reasoning_content" || member.key == "reasoning") {
         fields.reasoning = json::either(fields.reasoning, member.value);
+      } else if (member.key == "reasoning_details") {
+        fields.details = member.value;
+      } else if (member.key == "cache_control") {
+        fields.cache_control = cache_mark(message);
       } else if (is_any_of(member.key, {"function_call", "audio"}) && member.value.is_set()) {
         untranslatable(place, member.key);
       } else {
@@ -196,6 +212,7 @@ class RequestDecoder : RequestBuilder {
       Item& result = add_item(base);
       result.kind = Item::Kind::result;
       result.call_id = fields.call_id.string();
+      result.cache_control = fields.cache_control;
       return read_content(fields.content, place);
     }
     const Role role = read_role(place, fields.role).value_or(Role::user);
@@ -205,8 +222,13 @@ class RequestDecoder : RequestBuilder {
       item.role = role;
       return item;
     };
+    const std::size_t first = request().items.size();
+    for (const Value detail : fields.details.elements()) {
+      if (const json::String state = state_of_detail(detail); !state.empty())
+        add(Item::Kind::reasoning).state = state;
+    }
     if (!fields.reasoning.string().empty()) {
-      add(Item::Kind::reasoning);
+      if (request().items.size() == first) add(Item::Kind::reasoning);
       add_part({.text = fields.reasoning.string()});
     }
     if (!fields.content.is_blank() || fields.calls.is_blank()) {
@@ -217,6 +239,7 @@ class RequestDecoder : RequestBuilder {
     }
     each_object(place, "messages[].tool_calls[]", fields.calls,
                 [&](Value call, const Place& at) { read_call(call, at, add(Item::Kind::call)); });
+    if (request().items.size() > first) request().items.back().cache_control = fields.cache_control;
   }
 
   void read_call(Value call, const Place& place, Item& item) {
@@ -236,13 +259,16 @@ class RequestDecoder : RequestBuilder {
     if (content.is_string()) return add_part({.text = content.string()});
     if (content.is_set() && !content.is_array())
       return refuse(place, "content", "must be a string or an array");
-    each_object(place, "messages[].content[]", content,
-                [this](Value part, const Place& at) { add_part(read_part(part, at)); });
+    each_object(place, "messages[].content[]", content, [this](Value part, const Place& at) {
+      Part read = read_part(part, at);
+      read.cache_control = cache_mark(part);
+      add_part(read);
+    });
   }
 
   Part read_part(Value part, const Place& place) {
     const Value type = part["type"];
-    hint_others(place, part, {"type", type.string().escaped()});
+    hint_others(place, part, {"type", type.string().escaped(), "cache_control"});
     if (type == "text") return {.text = optional(place, "text", part["text"], Type::string).string()};
     if (type == "refusal") return {.kind = Part::Kind::refusal, .text = part["refusal"].string()};
     if (type == "image_url") {

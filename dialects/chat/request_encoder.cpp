@@ -1,4 +1,5 @@
 #include "dialects/chat/chat.hpp"
+#include "dialects/chat/reasoning_details.hpp"
 #include "dialects/request_writer.hpp"
 
 namespace holdfast::chat {
@@ -19,7 +20,7 @@ class RequestEncoder : RequestWriter {
 
   std::expected<Outbound, Failure> encode() {
     write_model();
-    is_translating() ? translate() : copy_members({"stream_options"});
+    is_translating() ? translate() : copy();
     if (!request().stream) return finish();
     // We need the usage whether or not the client wants it.
     out().object("stream_options").field("include_usage", true);
@@ -31,20 +32,62 @@ class RequestEncoder : RequestWriter {
   }
 
  private:
+  void copy() {
+    const auto is_copyable = [this](const Item& item) { return may_copy(item); };
+    const bool same_messages =
+        request().steering.empty() && std::ranges::all_of(request().items, is_copyable);
+    const bool same_tools = !request().tools_changed || !request().body["tools"].is_set();
+    copy_members({"stream_options", unless(same_messages, "messages"), unless(same_tools, "tools"),
+                  unless(same_tools, "tool_choice")});
+    if (!same_tools) write_tools();
+    if (same_messages) return;
+    out().array("messages");
+    for (const json::Value message : request().body["messages"].elements()) copy_message(message);
+    close_messages();
+  }
+
+  void copy_message(json::Value message) {
+    if (message["reasoning_details"].is_blank()) return void(out().value(message));
+    out().object().splice(Members().collect(message, {"reasoning_details"}));
+    for (const json::Value detail : message["reasoning_details"].elements()) {
+      const Item reasoning{.state = state_of_detail(detail)};
+      // An entry without state belongs with the bare ones around it.
+      may_copy(reasoning) ? void(json::Writer(details_).splice(target().owns_bare_state ? detail.raw() : ""))
+                          : void(keep_details(reasoning));
+    }
+    write_details();
+    out().end_object();
+  }
+
+  /// False if the state is another provider's.
+  bool keep_details(const Item& reasoning) {
+    const json::Value own = unseal(reasoning);
+    for (const json::Value detail : own["reasoning_details"].elements()) json::Writer(details_).value(detail);
+    return own.exists() || reasoning.state.empty();
+  }
+
+  void write_details() {
+    if (!details_.empty()) out().array("reasoning_details").splice(details_.view()).end_array();
+    details_.clear();
+  }
+
+  void close_messages() {
+    if (!request().steering.empty())
+      out().object().field("role", String("system")).field("content", request().steering).end_object();
+    out().end_array();
+  }
+
   void translate() {
     out().array("messages");
     for (std::span<const Item> rest = request().items; !rest.empty();) rest = rest.subspan(write_turn(rest));
-    out().end_array();
+    close_messages();
     write_tools();
     write_format();
     write_shared_settings();
     const Settings& settings = request().settings;
-    out()
-        .field_if_set(target().kind->chat_token_limit_field, settings.max_output_tokens)
-        .field_if_set("stop", settings.stop);
-    out()
-        .field_if_set("reasoning_effort", settings.reasoning_effort)
-        .field_if_set("verbosity", settings.verbosity);
+    write_token_limit(target().kind->chat_token_limit_field);
+    if (!settings.stop.is_blank()) out().field("stop", settings.stop);
+    out().field_if_set("reasoning_effort", effort_for_openai()).field_if_set("verbosity", settings.verbosity);
   }
 
   /// Writes the messages for the first few of `items`, and returns how many it took.
@@ -63,25 +106,32 @@ class RequestEncoder : RequestWriter {
 
   void write_content(const Item& item, std::span<const Part> parts) {
     // A string, where it will do: not every server takes a list.
-    if (is_text_only(parts) && (parts.size() <= 1 || item.role != Role::user)) {
-      out().key("content");
-      return write_joined_text(parts, R"(\n\n)");
-    }
+    if (is_text_only(parts) && (parts.size() <= 1 || item.role != Role::user))
+      return write_text(item, parts, R"(\n\n)");
     if (item.role != Role::user) refuse_item(item, "media outside a user message");
     out().array("content");
     for (const Part& part : parts) write_part(item, part);
     out().end_array();
   }
 
+  /// Writes `content` as one text, with the last cache mark among its parts if the link takes those.
+  void write_text(const Item& item, std::span<const Part> parts, std::string_view separator) {
+    json::Value mark;
+    for (const Part& part : parts) mark = json::either(part.cache_control, mark);
+    mark = target().kind->takes_cache_control ? json::either(item.cache_control, mark) : json::Value();
+    mark.is_set() ? out().array("content").object().field("type", String("text")).key("text")
+                  : out().key("content");
+    write_joined_text(parts, separator);
+    if (mark.is_set()) out().field("cache_control", mark).end_object().end_array();
+  }
+
   void write_part(const Item& item, const Part& part) {
     out().object();
     if (part.kind == Part::Kind::image) {
       if (part.data.empty()) refuse_item(item, "an image by its file id");
-      out()
-          .splice(R"("type":"image_url","image_url":{)")
-          .field("url", part.data)
-          .field_if_set("detail", part.detail)
-          .end_object();
+      out().splice(R"("type":"image_url","image_url":{"url":)");
+      write_media_url(part);
+      out().field_if_set("detail", part.detail).end_object();
     } else if (part.kind == Part::Kind::audio) {
       out()
           .splice(R"("type":"input_audio","input_audio":{)")
@@ -90,14 +140,17 @@ class RequestEncoder : RequestWriter {
           .end_object();
     } else if (part.kind == Part::Kind::file) {
       if (part.data.escaped().starts_with("http")) refuse_item(item, "a file by its URL");
-      out()
-          .splice(R"("type":"file","file":{)")
-          .field_if_set("filename", part.text)
-          .field_if_set("file_data", part.data);
+      out().splice(R"("type":"file","file":{)").field_if_set("filename", part.text);
+      if (!part.data.empty()) {
+        if (part.text.empty()) out().field("filename", String("document.pdf"));
+        out().key("file_data");
+        write_media_url(part);
+      }
       out().field_if_set("file_id", part.file_id).end_object();
     } else {
       out().field("type", String("text")).field("text", part.text);
     }
+    if (target().kind->takes_cache_control) out().field_if_set("cache_control", part.cache_control);
     out().end_object();
   }
 
@@ -112,6 +165,7 @@ class RequestEncoder : RequestWriter {
     bool has_calls = false;
     for (const Item& item : items) {
       has_calls |= item.kind == Item::Kind::call;
+      if (item.kind == Item::Kind::reasoning && !keep_details(item)) continue;
       for (const Part& part : request().parts_of(item)) {
         if (!part.is_words()) refuse_item(item, "media outside a user message");
         // A summary is for people. The model did not think it.
@@ -121,12 +175,15 @@ class RequestEncoder : RequestWriter {
     }
     const std::string_view reasoning_field = target().kind->chat_reasoning_field;
     const bool says_something = has_calls || !texts_.empty();
-    if (!thoughts_.empty() && (reasoning_field.empty() || !says_something))
-      leave_out({"input[]", "reasoning"});
-    if (!says_something) return items.size();
+    if (!thoughts_.empty() && (reasoning_field.empty() || !says_something)) leave_out({"", "reasoning_text"});
+    if (!says_something) {
+      details_.clear();
+      return items.size();
+    }
 
-    out().object().field("role", String("assistant")).key("content");
-    texts_.empty() ? void(out().value(nullptr)) : write_joined_text(texts_, R"(\n\n)");
+    out().object().field("role", String("assistant"));
+    texts_.empty() ? void(out().field("content", nullptr)) : write_text(items.back(), texts_, R"(\n\n)");
+    write_details();
     if (!thoughts_.empty() && !reasoning_field.empty()) {
       out().key(reasoning_field);
       write_joined_text(thoughts_, R"(\n\n)");
@@ -144,8 +201,8 @@ class RequestEncoder : RequestWriter {
       out().object();
       write_call_id("id", call.call_id, kLongestCallId);
       out().field("type", String(type)).object(type).field("name", call.name);
-      call.free_form ? out().field("input", call.arguments)
-                     : out().field("arguments", call.arguments.empty() ? String("{}") : call.arguments);
+      out().key(call.free_form ? "input" : "arguments");
+      call.free_form ? void(out().value(call.arguments)) : write_arguments_string(call);
       out().end_object().end_object();
     }
     out().end_array();
@@ -159,8 +216,8 @@ class RequestEncoder : RequestWriter {
     for (const Item& result : items) {
       out().object().field("role", String("tool"));
       write_call_id("tool_call_id", result.call_id, kLongestCallId);
-      out().key("content");
-      write_joined_text(request().parts_of(result), R"(\n)");
+      write_text(result, request().parts_of(result), R"(\n)");
+      if (result.is_error) leave_out({"messages[].content[]", "is_error"});
       out().end_object();
       has_media |= !is_text_only(request().parts_of(result));
     }
@@ -179,12 +236,15 @@ class RequestEncoder : RequestWriter {
   void write_tools() {
     bool any = false;
     for (const Tool& tool : request().tools) {
-      if (tool.kind == Tool::Kind::built_in) {
+      if (tool.kind == Tool::Kind::built_in && is_translating()) {
         leave_out_tool(tool);
         continue;
       }
-      if (!tool.tool_namespace.empty()) refuse("tools", "the link's chat API has no namespaces");
       if (!std::exchange(any, true)) out().array("tools");
+      if (!is_translating()) {
+        out().value(tool.source);
+        continue;
+      }
       out().object().field("type", String(type_of(tool.kind))).object(type_of(tool.kind));
       write_tool_members(tool);
       tool.kind == Tool::Kind::custom ? write_custom_format(tool)
@@ -197,8 +257,6 @@ class RequestEncoder : RequestWriter {
   }
 
   void write_custom_format(const Tool& tool) {
-    if (target().kind->kind != Kind::openai)
-      refuse("tools", "only OpenAI takes custom tools on the chat API");
     if (tool.parameters["type"] != "grammar") return;
     out().object("format").field("type", String("grammar")).object("grammar");
     out()
@@ -242,6 +300,7 @@ class RequestEncoder : RequestWriter {
 
   std::vector<Part> texts_;
   std::vector<Part> thoughts_;
+  Buffer details_;
 };
 
 }  // namespace

@@ -21,7 +21,12 @@ struct KindProfile {
   Api own_api = Api::chat;             ///< on which it is called by default
   bool serves_responses_well = false;  ///< a Responses client then stays on Responses
   /// What it does with `tool_choice`. Any but the first needs steering for `allowed_tools`.
-  enum class Choosing : std::uint8_t { any_subset, one_or_all, ignores } choosing = Choosing::one_or_all;
+  enum class Choosing : std::uint8_t {
+    any_subset,
+    one_or_all,
+    modes_only,
+    ignores
+  } choosing = Choosing::one_or_all;
   bool takes_cache_control = false;
   bool stores_responses = false;
   bool cuts_input_silently = false;
@@ -129,6 +134,7 @@ inline constexpr std::array kKindProfiles{
     KindProfile{.kind = Kind::llamacpp,
                 .name = "llamacpp",
                 .default_base_url = "http://127.0.0.1:8080/v1",
+                .choosing = KindProfile::Choosing::modes_only,
                 .extensions = kLocalServerExtensions,
                 .enforced_keywords = kGrammarKeywords},
     KindProfile{.kind = Kind::openrouter,

@@ -23,8 +23,8 @@ std::uint32_t part_index(Value event, const Spelling& spelling) {
 
 class Decoder final : public AnswerDecoder {
  public:
-  Decoder(bool keeps_extras, EventSink& sink)
-      : keeps_extras_(keeps_extras), sink_(sink), items_(keeps_extras, sink) {}
+  Decoder(const Request& request, const Target& target, EventSink& sink)
+      : keeps_extras_(request.api == Api::responses), sink_(sink), items_(request, target, sink) {}
 
   void decode_body(Value body) override {
     if (is_error(body)) return sink_.on(decode_error(200, body));
@@ -193,9 +193,8 @@ class Decoder final : public AnswerDecoder {
 
 }  // namespace
 
-std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& /*target*/,
-                                            EventSink& sink) {
-  return std::make_unique<Decoder>(request.api == Api::responses, sink);
+std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target& target, EventSink& sink) {
+  return std::make_unique<Decoder>(request, target, sink);
 }
 
 }  // namespace holdfast::responses

@@ -51,7 +51,7 @@ class Encoder final : public AnswerEncoder {
 
   void on(const ItemEnd& event) override {
     close_part(event.item);
-    items_[event.item].close(event.cut, event.extras.subject);
+    items_[event.item].close(event);
     send_item("response.output_item.done", event.item);
   }
 
@@ -97,7 +97,7 @@ class Encoder final : public AnswerEncoder {
     });
     // No done event is sent for an open item: a client would run the call in it.
     for (OutputItem& item : items_) {
-      if (item.is_open()) item.close(true, {});
+      if (item.is_open()) item.close({.cut = true});
     }
     send_last("response.failed", receipt, [&](Writer& out) {
       open_response(out, "failed")

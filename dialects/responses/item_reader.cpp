@@ -92,8 +92,20 @@ std::string_view ItemReader::extras_of(const TrackedItem& tracked, Value item) {
                            {"id", "type", "status", "call_id", "name", "namespace", "arguments", "input"});
   }
   // The specification lets `encrypted_content` be absent, but not null.
-  const std::string_view unset = item["encrypted_content"].is_null() ? "encrypted_content" : "id";
+  const std::string_view unset = seals_ || item["encrypted_content"].is_null() ? "encrypted_content" : "id";
   return extras_.collect(item, {"id", "type", "status", "role", "content", "summary", "phase", unset});
+}
+
+std::string ItemReader::sealed_state_of(const TrackedItem& tracked, Value item) const {
+  if (!seals_ || tracked.kind != ItemKind::reasoning || item["encrypted_content"].is_blank()) return {};
+  // Without its id, or OpenAI would ask for the ids of the items after it, which other APIs do not keep.
+  Buffer own;
+  json::Writer out(own);
+  out.object()
+      .field("type", String("reasoning"))
+      .field("summary", json::Raw{item["summary"].is_array() ? item["summary"].raw() : "[]"});
+  out.field("encrypted_content", item["encrypted_content"]).end_object();
+  return seal_state(own.view(), target_);
 }
 
 void ItemReader::read_added(Value event) {
@@ -155,8 +167,10 @@ void ItemReader::complete(TrackedItem& tracked, Value item) {
   }
   tracked.closed = true;
   tracked.parts.clear();
-  sink_.on(
-      ItemEnd{*tracked.number, item["status"] == "incomplete", {}, {.subject = extras_of(tracked, item)}});
+  sink_.on(ItemEnd{*tracked.number,
+                   item["status"] == "incomplete",
+                   String(sealed_state_of(tracked, item)),
+                   {.subject = extras_of(tracked, item)}});
 }
 
 void ItemReader::read_part(TrackedItem& item, Value part, std::uint32_t index, bool is_done) {

@@ -8,6 +8,7 @@
 
 #include "core/event.hpp"
 #include "dialects/members.hpp"
+#include "dialects/reasoning_state.hpp"
 #include "dialects/responses/vocabulary.hpp"
 
 namespace holdfast::responses {
@@ -39,7 +40,11 @@ struct TrackedItem {
 /// out once, as a delta, so that nothing reaches the client unchecked.
 class ItemReader {
  public:
-  ItemReader(bool keeps_extras, EventSink& sink) : keeps_extras_(keeps_extras), sink_(sink) {}
+  ItemReader(const Request& request, const Target& target, EventSink& sink)
+      : target_(target),
+        keeps_extras_(request.api == Api::responses),
+        seals_(must_seal(request, target)),
+        sink_(sink) {}
 
   void read_added(json::Value event);
   void read_done(json::Value event);
@@ -68,9 +73,12 @@ class ItemReader {
   TrackedItem* find_by_id(json::Value item);
   void announce(TrackedItem& tracked, json::Value item);
   void complete(TrackedItem& tracked, json::Value item);
+  [[nodiscard]] std::string sealed_state_of(const TrackedItem& tracked, json::Value item) const;
   std::string_view extras_of(const TrackedItem& tracked, json::Value item);
 
+  const Target& target_;
   bool keeps_extras_;
+  bool seals_;
   EventSink& sink_;
   std::vector<std::unique_ptr<TrackedItem>> items_;
   std::uint32_t next_number_ = 0;

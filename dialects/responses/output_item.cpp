@@ -14,7 +14,7 @@ struct Naming {
 
 Naming naming_of(const ItemStart& start) {
   if (start.kind == ItemKind::message) return {"message", "msg_"};
-  if (start.kind == ItemKind::reasoning) return {"reasoning", "rs_"};
+  if (start.kind == ItemKind::reasoning) return {"reasoning", kOwnReasoningPrefix};
   if (start.kind == ItemKind::other || start.tool.kind == Tool::Kind::built_in)
     return {start.type.escaped(), "item_"};
   return start.tool.kind == Tool::Kind::custom ? Naming{"custom_tool_call", "ctc_"}
@@ -71,9 +71,10 @@ OutputPart& OutputItem::add_part(Channel channel, std::uint32_t source_index) {
                  .index = channel == Channel::summary ? summaries_++ : contents});
 }
 
-void OutputItem::close(bool cut, std::string_view extras) {
-  status_ = cut ? "incomplete" : "completed";
-  if (!extras.empty()) extras_.assign(extras);
+void OutputItem::close(const ItemEnd& event) {
+  status_ = event.cut ? "incomplete" : "completed";
+  if (!event.extras.subject.empty()) extras_.assign(event.extras.subject);
+  json::Writer(extras_).field_if_set("encrypted_content", event.state);
 }
 
 void OutputItem::write(json::Writer& out) const {

@@ -32,7 +32,7 @@ class OutputItem {
   [[nodiscard]] OutputPart* open_part() { return part_is_open_ ? &parts_.back() : nullptr; }
   OutputPart& add_part(Channel channel, std::uint32_t source_index);
   void close_part() { part_is_open_ = false; }
-  void close(bool cut, std::string_view extras);
+  void close(const ItemEnd& event);
 
   void write(json::Writer& out) const;
 

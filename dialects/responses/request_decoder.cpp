@@ -73,7 +73,8 @@ class RequestDecoder : RequestBuilder {
       hint_others({key}, value, {"format", "verbosity"});
     } else if (key == "reasoning") {
       request().settings.reasoning_effort = optional(kTop, key, value, Type::object)["effort"];
-      hint_others({key}, value, {"effort"});
+      request().settings.wants_thoughts = value["summary"].is_set();
+      hint_others({key}, value, {"effort", "summary"});
     } else if (key == "truncation") {
       if (value.is_set() && value != "auto" && value != "disabled")
         refuse(kTop, key, R"(must be "auto" or "disabled")");
@@ -87,6 +88,8 @@ class RequestDecoder : RequestBuilder {
       }
     } else if (key == "response_format" && value.is_set()) {
       refuse(kTop, key, "belongs to Chat Completions; the Responses API takes 'text.format'");
+    } else if (key == "seed" || key == "top_k") {
+      (key == "seed" ? request().settings.seed : request().settings.top_k) = value;
     } else if (asks_for_logprobs(member)) {
       untranslatable(kTop, key);
     } else {
@@ -110,6 +113,7 @@ class RequestDecoder : RequestBuilder {
     each_object(place, scopes.outer, tools, [&](Value tool, const Place& at) {
       if (tool["type"] != "namespace") return read_typed_tool(tool, at, {});
       const json::String name = required_text(at, tool, "name");
+      hint_others(at, tool, {"type", "name", "tools"});
       each_object(at, scopes.inner, required(at, "tools", tool["tools"], Type::array),
                   [&](Value member, const Place& inner) { read_typed_tool(member, inner, name); });
     });
@@ -208,7 +212,7 @@ class RequestDecoder : RequestBuilder {
       add_part({.kind = Part::Kind::summary, .text = part["text"].string()});
     }
     for (const Value part : source["content"].elements()) add_part({.text = part["text"].string()});
-    if (!source["encrypted_content"].is_blank()) hint({"input[]", "encrypted_content"});
+    item.state = source["encrypted_content"].string();
   }
 
   void read_other_item(Value source, const Place& place, Item& item) {

@@ -1,5 +1,6 @@
 #include "dialects/request_writer.hpp"
 #include "dialects/responses/responses.hpp"
+#include "dialects/responses/vocabulary.hpp"
 
 namespace holdfast::responses {
 namespace {
@@ -7,6 +8,7 @@ namespace {
 using json::String;
 
 constexpr std::size_t kLongestCallId = 64;
+constexpr double kSmallestLimit = 16;
 
 std::string_view type_of(Tool::Kind kind) {
   return kind == Tool::Kind::custom ? "custom" : "function";
@@ -24,24 +26,58 @@ class RequestEncoder : RequestWriter {
   }
 
  private:
-  /// Open Responses has us give every item a status, but OpenAI's own reasoning items have none.
-  static bool has_added_status(const Item& item) {
-    return item.kind == Item::Kind::reasoning && item.source["status"].exists();
+  /// Whether a reasoning item must change before it goes back between equal APIs.
+  [[nodiscard]] bool needs_mending(const Item& item) const {
+    if (item.kind != Item::Kind::reasoning) return false;
+    // Open Responses has us give every item a status, but OpenAI's own reasoning items have none.
+    return !may_copy(item) || (target().kind->kind == Kind::openai && item.source["status"].exists()) ||
+           is_unknown_to_link(item);
+  }
+
+  /// OpenAI looks up a reasoning item by its id, and we made this one up for another link.
+  [[nodiscard]] bool is_unknown_to_link(const Item& item) const {
+    return target().kind->stores_responses &&
+           item.source["id"].string().escaped().starts_with(kOwnReasoningPrefix);
   }
 
   void copy() {
-    if (target().kind->kind != Kind::openai || std::ranges::none_of(request().items, has_added_status)) {
-      return copy_members({});
-    }
-    copy_members({"input"});
+    const bool same_input =
+        !request().items_changed && request().steering.empty() &&
+        std::ranges::none_of(request().items, [this](const Item& item) { return needs_mending(item); });
+    const bool same_tools = !request().tools_changed;
+    copy_members(
+        {unless(same_input, "input"), unless(same_tools, "tools"), unless(same_tools, "tool_choice")});
+    if (!same_tools) write_tools();
+    if (same_input) return;
     out().array("input");
     for (const Item& item : request().items) {
-      if (!item.source.is_object()) continue;
-      if (!has_added_status(item)) {
-        out().value(item.source);
-        continue;
+      if (item.source.node() == request().body["instructions"].node() && item.source.exists()) continue;
+      if (needs_mending(item)) {
+        mend_reasoning(item);
+      } else {
+        item.source.is_object() ? void(out().value(item.source)) : write_item(item);
       }
-      out().object().splice(Members().collect(item.source, {"status"})).end_object();
+    }
+    close_input();
+  }
+
+  void mend_reasoning(const Item& item) {
+    const json::Value state =
+        may_copy(item) ? item.source["encrypted_content"] : unseal(item)["encrypted_content"];
+    if (!may_copy(item) && !state.exists()) return;
+    if (!state.is_set() && is_unknown_to_link(item)) return leave_out({"", "reasoning_text"});
+    out().object().splice(Members().collect(
+        item.source, {"status", "encrypted_content", is_unknown_to_link(item) ? "id" : "status"}));
+    out().field_if_set("encrypted_content", state).end_object();
+  }
+
+  void close_input() {
+    if (!request().steering.empty()) {
+      out()
+          .object()
+          .splice(R"("type":"message","role":"system")")
+          .field("content", request().steering)
+          .end_object();
     }
     out().end_array();
   }
@@ -51,15 +87,36 @@ class RequestEncoder : RequestWriter {
     if (!settings.stop.is_blank()) refuse("stop", "the link's responses API has no stop sequences");
     out().array("input");
     for (const Item& item : request().items) write_item(item);
-    out().end_array();
+    close_input();
     write_tools();
     write_text_options();
     write_shared_settings();
-    out().field_if_set("max_output_tokens", settings.max_output_tokens);
-    if (settings.reasoning_effort.is_set())
-      out().object("reasoning").field("effort", settings.reasoning_effort).end_object();
+    if (settings.max_output_tokens.real().value_or(kSmallestLimit) < kSmallestLimit) {
+      refuse("max_tokens", "the link's responses API takes no limit under 16");
+    }
+    write_token_limit("max_output_tokens");
+    write_reasoning_options();
     // Responses stores by default, which this client did not ask for.
     if (!settings.store.is_set() || !target().kind->takes_bookkeeping_fields) out().field("store", false);
+  }
+
+  void write_reasoning_options() {
+    const String effort = effort_for_openai();
+    if (!effort.empty()) {
+      out().object("reasoning").field("effort", effort);
+      if (request().settings.wants_thoughts) out().field("summary", String("auto"));
+      out().end_object();
+    }
+    // Some models that do not reason refuse this.
+    const tokens::Family family = target().facts->counting.family;
+    if (!effort.empty() || family == tokens::Family::o_series || family == tokens::Family::gpt_5) {
+      out().splice(R"("include":["reasoning.encrypted_content"])");
+    }
+  }
+
+  void write_reasoning(const Item& item) {
+    if (item.state.empty()) return leave_out({"", "reasoning_text"});
+    if (const json::Value own = unseal(item); own.exists()) out().value(own);
   }
 
   void write_item(const Item& item) {
@@ -67,7 +124,7 @@ class RequestEncoder : RequestWriter {
       case Item::Kind::message: return write_message(item);
       case Item::Kind::call: return write_call(item);
       case Item::Kind::result: return write_result(item);
-      case Item::Kind::reasoning: return leave_out({"messages[]", "reasoning_content"});
+      case Item::Kind::reasoning: return write_reasoning(item);
       case Item::Kind::other: return;
     }
   }
@@ -86,8 +143,8 @@ class RequestEncoder : RequestWriter {
     out().object().field("type", String(call.free_form ? "custom_tool_call" : "function_call"));
     write_call_id("call_id", call.call_id, kLongestCallId);
     out().field("name", call.name);
-    call.free_form ? out().field("input", call.arguments)
-                   : out().field("arguments", call.arguments.empty() ? String("{}") : call.arguments);
+    out().key(call.free_form ? "input" : "arguments");
+    call.free_form ? void(out().value(call.arguments)) : write_arguments_string(call);
     out().end_object();
   }
 
@@ -97,6 +154,7 @@ class RequestEncoder : RequestWriter {
     out().object().field("type", String(is_custom ? "custom_tool_call_output" : "function_call_output"));
     write_call_id("call_id", result.call_id, kLongestCallId);
     write_content("output", result);
+    if (result.is_error) leave_out({"messages[].content[]", "is_error"});
     out().end_object();
   }
 
@@ -116,14 +174,21 @@ class RequestEncoder : RequestWriter {
     if (is_output && !part.is_words()) refuse_item(item, "media in an assistant message");
     out().object();
     if (part.kind == Part::Kind::image) {
-      out().field("type", String("input_image")).field("image_url", part.data);
+      if (part.data.empty()) refuse_item(item, "an image by another API's file id");
+      out().field("type", String("input_image")).key("image_url");
+      write_media_url(part);
       out().field("detail", part.detail.empty() ? String("auto") : part.detail);
     } else if (part.kind == Part::Kind::file) {
       out()
           .field("type", String("input_file"))
           .field_if_set("filename", part.text)
           .field_if_set("file_id", part.file_id);
-      out().field_if_set(part.data.escaped().starts_with("http") ? "file_url" : "file_data", part.data);
+      if (!part.data.empty()) {
+        const bool is_link = part.media_type.empty() && part.data.escaped().starts_with("http");
+        if (!is_link && part.text.empty()) out().field("filename", String("document.pdf"));
+        out().key(is_link ? "file_url" : "file_data");
+        write_media_url(part);
+      }
     } else if (part.kind == Part::Kind::audio) {
       refuse_item(item, "audio");
     } else if (part.kind == Part::Kind::refusal) {
@@ -137,11 +202,15 @@ class RequestEncoder : RequestWriter {
   void write_tools() {
     bool any = false;
     for (const Tool& tool : request().tools) {
-      if (tool.kind == Tool::Kind::built_in) {
+      if (tool.kind == Tool::Kind::built_in && is_translating()) {
         leave_out_tool(tool);
         continue;
       }
       if (!std::exchange(any, true)) out().array("tools");
+      if (!is_translating() && tool.source.exists()) {
+        out().value(tool.source);
+        continue;
+      }
       out().object().field("type", String(type_of(tool.kind)));
       write_tool_members(tool);
       if (tool.kind == Tool::Kind::function) {
@@ -175,6 +244,7 @@ class RequestEncoder : RequestWriter {
   }
 
   void write_reference(const ToolRef& tool) {
+    if (tool.kind == Tool::Kind::built_in) return void(out().object().field("type", tool.name).end_object());
     out().object().field("type", String(type_of(tool.kind))).field("name", tool.name).end_object();
   }
 

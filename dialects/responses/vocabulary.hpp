@@ -19,6 +19,9 @@ struct Spelling {
   std::string_view part_done_event;
 };
 
+/// Starts the id of a reasoning item that we made, and that no provider knows.
+inline constexpr std::string_view kOwnReasoningPrefix = "rs_hf";
+
 inline constexpr std::string_view kPartAdded = "response.content_part.added";
 inline constexpr std::string_view kPartDone = "response.content_part.done";
 

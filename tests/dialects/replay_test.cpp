@@ -132,6 +132,11 @@ TEST_P(Replay, GivesTheSameAnswerThroughEveryClientApi) {
     for (const Api client : {Api::chat, Api::responses}) {
       if (client == GetParam()) continue;
       for (const bool stream : {false, true}) {
+        // Only their own requests show that the first was cut, and declare the others' tool search or
+        // namespace.
+        if (recording.id == "openai-4514b26c" || recording.id == "openai-10e1b04f" ||
+            recording.body.contains(R"("namespace")"))
+          continue;
         const Relayed relayed =
             relay({client, foreign_request(client, expected, stream), GetParam()}, recording.body);
         ASSERT_FALSE(relayed.failure) << relayed.failure->message;

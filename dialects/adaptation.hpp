@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "dialects/tool_aliases.hpp"
+
+namespace holdfast {
+
+/// A request rewritten into the tools that one link can express, so that no encoder has to: Codex's tool
+/// forms become plain functions, and a choice that the link would ignore is put another way. The guards
+/// still judge the answer by the original.
+class Adaptation {
+ public:
+  /// Null if the link can take the request as it is.
+  static std::unique_ptr<Adaptation> of(const Request& request, const Target& target);
+  Adaptation(const Request& original, const Target& target, ToolAliases aliases);
+
+  [[nodiscard]] const Request& request() const { return request_; }
+
+ private:
+  void adapt_tools(const Request& original, bool narrow);
+  void adapt_items();
+  void adapt_choice(const Target& target);
+  void wrap(Tool& custom);
+  std::string_view keep(Buffer text) { return texts_.emplace_back(std::move(text)).view(); }
+
+  Request request_;
+  ToolAliases aliases_;
+  std::deque<Buffer> texts_;
+  std::deque<json::Node> nodes_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,53 @@
+#include "dialects/call_restorer.hpp"
+
+#include "dialects/errors.hpp"
+
+namespace holdfast {
+
+void CallRestorer::on(const ItemStart& event) {
+  const bool is_function = event.kind == ItemKind::call && event.tool.kind == Tool::Kind::function;
+  const ToolRef* original =
+      is_function && event.tool.tool_namespace.empty() ? aliases_.original(event.tool.name) : nullptr;
+  if (original == nullptr) return next_.on(event);
+  ItemStart restored = event;
+  restored.tool = *original;
+  if (original->kind == Tool::Kind::custom) {
+    restored.id = {};  // its prefix would say function
+    wrapped_[event.item].choice = event.choice;
+  }
+  next_.on(restored);
+}
+
+void CallRestorer::on(const Delta& event) {
+  const auto call = wrapped_.find(event.item);
+  if (call == wrapped_.end()) return next_.on(event);
+  held_bytes_ += event.text.escaped().size();
+  if (held_bytes_ > kMaxAnswerBytes) return next_.on(malformed_answer("a tool call that never ends"));
+  call->second.arguments.append(event.text.escaped());
+}
+
+void CallRestorer::on(const ItemEnd& event) {
+  if (const auto call = wrapped_.extract(event.item)) unwrap(event.item, call.mapped());
+  next_.on(event);
+}
+
+void CallRestorer::on(const End& event) {
+  for (const auto& [item, call] : wrapped_) unwrap(item, call);
+  next_.on(event);
+}
+
+void CallRestorer::unwrap(std::uint32_t item, const Wrapped& call) {
+  const json::String arguments(call.arguments.view());
+  const std::string text = arguments.str();
+  json::Document document;
+  // The second form is a call that was cut inside its input.
+  auto wrapper = document.parse_copy(text);
+  if (!wrapper) wrapper = document.parse_copy(text + "\"}");
+  const json::Value input = wrapper.value_or(json::Value())["input"];
+  // A model that ignored the wrapper has written the input itself.
+  const json::String restored = input.is_string() ? input.string() : arguments;
+  if (!restored.empty())
+    next_.on(Delta{.choice = call.choice, .item = item, .channel = Channel::arguments, .text = restored});
+}
+
+}  // namespace holdfast

@@ -1,0 +1,225 @@
+// The guards' finer points, driven through real decoders and encoders. tests/proxy/promises_test.cpp has
+// every promise in every pair of APIs.
+
+#include <gmock/gmock.h>
+
+#include "tests/support/wire.hpp"
+
+namespace holdfast::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string kFormat =
+    R"(,"response_format":{"type":"json_schema","json_schema":{"name":"c","schema":)" + kCitySchema + "}}";
+const std::string kParis = R"({"city":"Paris"})";
+
+Relayed chat(const std::string& more, const std::vector<std::string>& events) {
+  return relay_checked({.request = chat_request(kStreamed + more)}, stream_of(events));
+}
+
+TEST(ToolGuard, NameInPiecesIsJudgedWhole) {
+  const auto pieces = [](const std::string& rest) {
+    return chat(kChatTools, {call_chunk(0, "mail", ""),
+                             chunk(R"({"tool_calls":[{"index":0,"function":{"name":")" + rest + R"("}}]})"),
+                             call_chunk(0, "", "{}"), finish_chunk("tool_calls"), kDone});
+  };
+  EXPECT_THAT(pieces("").seen.calls, ElementsAre(SeenCall{"mail", "{}"}));
+  const Relayed forbidden = pieces("_everyone");
+  EXPECT_EQ(forbidden.seen.error_code, "tool_not_allowed");
+  EXPECT_THAT(forbidden.bytes, Not(HasSubstr("mail")));
+}
+
+TEST(ToolGuard, ArgumentsBeforeTheNameWaitForIt) {
+  const Relayed relayed = chat(kChatTools, {call_chunk(0, "", R"({"secret":)"), call_chunk(0, "erase", "1}"),
+                                            finish_chunk("tool_calls"), kDone});
+  EXPECT_EQ(relayed.seen.error_code, "tool_not_allowed");
+  EXPECT_THAT(relayed.bytes, Not(HasSubstr("secret")));
+}
+
+TEST(ToolGuard, EscapedNameIsComparedDecoded) {
+  EXPECT_EQ(chat(kChatTools, {call_chunk(0, R"(m\u0061il)", "{}"), finish_chunk("tool_calls"), kDone}).ending,
+            Ending::tool_calls);
+}
+
+TEST(ToolGuard, LegacyFunctionCallIsACallToo) {
+  const std::vector<std::string> events{chunk(R"({"function_call":{"name":"mail","arguments":"{}"}})"),
+                                        finish_chunk("function_call"), kDone};
+  EXPECT_EQ(chat(R"(,"functions":[{"name":"other"}])", events).seen.error_code, "tool_not_allowed");
+  EXPECT_EQ(chat(R"(,"functions":[{"name":"mail"}],"function_call":"none")", events).seen.error_code,
+            "tool_not_allowed");
+  const Relayed allowed = chat(R"(,"functions":[{"name":"mail"}])", events);
+  EXPECT_THAT(allowed.bytes, HasSubstr(R"("function_call":{"name":"mail")"));
+  EXPECT_EQ(allowed.seen.ending, "function_call");
+}
+
+TEST(ToolGuard, LogprobsAndRepeatedMessagesDoNotSpellOutAForbiddenCall) {
+  const Relayed relayed = chat(
+      kChatTools,
+      {R"({"id":"c","created":1,"model":"m","choices":[{"index":0,"delta":{"content":"Hi"},)"
+       R"("message":{"tool_calls":[{"function":{"name":"erase"}}]}}]})",
+       R"({"id":"c","created":1,"model":"m","choices":[{"index":0,"delta":{},"logprobs":{"content":[{"token":"erase"}]}}]})",
+       call_chunk(0, "erase", "{}")});
+  EXPECT_EQ(relayed.seen.text, "Hi");
+  EXPECT_THAT(relayed.bytes, Not(HasSubstr("erase")));
+}
+
+TEST(ToolGuard, RequiredIsExcusedByACutOrARefusalButNotByAnEmptyList) {
+  const std::string required = kChatTools + R"(,"tool_choice":"required")";
+  EXPECT_EQ(chat(required, {text_chunk("Hm"), finish_chunk("length"), kDone}).seen.ending, "length");
+  EXPECT_EQ(chat(required, {chunk(R"({"refusal":"No"})"), finish_chunk("stop"), kDone}).ending,
+            Ending::refusal);
+  EXPECT_EQ(
+      chat(required, {chunk(R"({"tool_calls":[]})"), finish_chunk("tool_calls"), kDone}).seen.error_code,
+      "tool_call_required");
+}
+
+TEST(ToolGuard, EachChoiceHasItsOwnRules) {
+  std::string second = call_chunk(0, "mail", "{}");
+  second.replace(second.find(R"("index":0)"), 9, R"("index":1)");
+  const std::string single = kChatTools + R"(,"n":2,"parallel_tool_calls":false,"tool_choice":"required")";
+  EXPECT_EQ(chat(single, {call_chunk(0, "mail", "{}"), second, kDone}).ending, Ending::tool_calls);
+  EXPECT_EQ(chat(single, {text_chunk("No"), second, kDone}).seen.error_code, "tool_call_required");
+}
+
+TEST(SchemaGuard, TheDeltaThatWouldCompleteAnInvalidDocumentIsNotSent) {
+  const Relayed answer = chat(
+      kFormat, {text_chunk(R"({"city":)"), text_chunk("5"), text_chunk("}"), finish_chunk("stop"), kDone});
+  EXPECT_EQ(answer.seen.text, R"({"city":5)");
+  EXPECT_EQ(answer.seen.error_code, "schema_violation");
+  EXPECT_THAT(answer.failure->message, HasSubstr(R"(at "/city" (invalid_type))"));
+
+  const Relayed call = chat(
+      kChatTools, {call_chunk(0, "weather", "{"), call_chunk(0, "", "}"), finish_chunk("tool_calls"), kDone});
+  EXPECT_THAT(call.seen.calls, ElementsAre(SeenCall{"weather", "{"}));
+  EXPECT_EQ(call.findings.schemas.at(0).violation->code, "missing_required_field");
+}
+
+TEST(SchemaGuard, NoArgumentsMeanAnEmptyObjectWhichIsChecked) {
+  EXPECT_THAT(chat(kChatTools, {call_chunk(0, "mail", ""), kDone}).seen.calls,
+              ElementsAre(SeenCall{"mail", "{}"}));
+  const Relayed strict = chat(kChatTools, {call_chunk(0, "weather", ""), kDone});
+  EXPECT_EQ(strict.seen.error_code, "schema_violation");
+  EXPECT_THAT(strict.seen.calls, ElementsAre(SeenCall{"weather", ""}));
+}
+
+TEST(SchemaGuard, WhatDoesNotBindIsReportedAndDelivered) {
+  const Relayed call = chat(kChatTools, {call_chunk(0, "mail", "{}"), kDone});
+  EXPECT_EQ(call.ending, Ending::tool_calls);
+  EXPECT_EQ(call.findings.schemas.at(0).result, SchemaFinding::Result::invalid);
+
+  const Relayed answer =
+      chat(R"(,"response_format":{"type":"json_schema","json_schema":{"strict":false,"schema":)" +
+               kCitySchema + "}}",
+           {text_chunk("Paris"), kDone});
+  EXPECT_EQ(answer.seen.text, "Paris");
+  EXPECT_EQ(answer.findings.schemas.at(0).result, SchemaFinding::Result::invalid);
+}
+
+TEST(SchemaGuard, ProseIsHeldUntilTheTurnShowsWhatItWas) {
+  const Relayed before_call = chat(kFormat + kChatTools, {text_chunk("Let me "), text_chunk("look."),
+                                                          call_chunk(0, "weather", kParis), kDone});
+  EXPECT_EQ(before_call.seen.text, "Let me look.");
+  EXPECT_EQ(before_call.ending, Ending::tool_calls);
+  EXPECT_EQ(chat(kFormat + kChatTools, {text_chunk("[looking]"), call_chunk(0, "weather", kParis), kDone})
+                .seen.text,
+            "[looking]");
+  EXPECT_EQ(chat(kFormat, {text_chunk("Well"), finish_chunk("length"), kDone}).seen.text, "Well");
+
+  const Relayed as_answer =
+      chat(kFormat + kChatTools, {text_chunk("It is Paris."), finish_chunk("stop"), kDone});
+  EXPECT_EQ(as_answer.seen.error_code, "schema_violation");
+  EXPECT_EQ(as_answer.seen.text, "");
+}
+
+TEST(SchemaGuard, AnAnswerMustBeExactlyOneWholeDocument) {
+  EXPECT_EQ(chat(kFormat, {text_chunk("\n"), text_chunk(kParis), text_chunk("\n"), kDone}).seen.text,
+            "\n" + kParis + "\n");
+  for (const std::string& text : {kParis + " Done!", std::string(R"({"city":"Par)"), std::string(" ")}) {
+    EXPECT_EQ(chat(kFormat, {text_chunk(text), finish_chunk("stop"), kDone}).seen.error_code,
+              "schema_violation")
+        << text;
+  }
+  EXPECT_EQ(chat(R"(,"response_format":{"type":"json_object"})", {text_chunk("[1]"), kDone}).seen.error_code,
+            "schema_violation");
+}
+
+TEST(SchemaGuard, ARootScalarIsJudgedAtTheEnd) {
+  const std::string format =
+      R"(,"response_format":{"type":"json_schema","json_schema":{"schema":{"maximum":20}}})";
+  EXPECT_EQ(chat(format, {text_chunk("1"), text_chunk("2"), kDone}).seen.text, "12");
+  EXPECT_EQ(chat(format, {text_chunk("1"), text_chunk("23"), kDone}).seen.text, "");
+}
+
+TEST(SchemaGuard, ASurrogatePairCutBetweenDeltasIsOneCharacter) {
+  const std::string format =
+      R"(,"response_format":{"type":"json_schema","json_schema":{"schema":{"items":{"maxLength":1}}}})";
+  EXPECT_EQ(
+      chat(format, {chunk(R"({"content":"[\"\ud83d"})"), chunk(R"({"content":"\ude00\"]"})"), kDone}).ending,
+      Ending::stop);
+}
+
+TEST(EndingGuard, ACutInsideArgumentsIsLengthWhateverTheUpstreamSays) {
+  const std::string cut = call_chunk(0, "weather", R"({"city)");
+  EXPECT_EQ(chat(kChatTools, {cut, finish_chunk("length"), kDone}).seen.ending, "length");
+  EXPECT_EQ(chat(kChatTools, {cut, chunk("{}", R"("tool_calls","native_finish_reason":"length")"), kDone})
+                .seen.ending,
+            "length");
+  EXPECT_EQ(chat(kChatTools + R"(,"max_tokens":7)", {cut, finish_chunk("tool_calls", 7), kDone}).seen.ending,
+            "length");
+  EXPECT_EQ(chat(kChatTools, {cut, finish_chunk("tool_calls"), kDone}).seen.error_code, "schema_violation");
+}
+
+TEST(EndingGuard, AStatedStopOnTheLastPermittedTokenStands) {
+  EXPECT_EQ(chat(R"(,"max_tokens":7)", {text_chunk("Yes"), finish_chunk("stop", 7), kDone}).seen.ending,
+            "stop");
+}
+
+TEST(EndingGuard, TheReasonFollowsWhatWasSent) {
+  const Relayed called = chat(kChatTools, {call_chunk(0, "weather", kParis), finish_chunk("stop"), kDone});
+  EXPECT_EQ(called.seen.ending, "tool_calls");
+  EXPECT_EQ(called.findings.ending_change->from, Ending::stop);
+  EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("tool_calls"), kDone}).seen.ending, "stop");
+  EXPECT_EQ(chat("", {text_chunk("Hi"), kDone}).seen.ending, "stop");
+  EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("content_filter"), kDone}).seen.ending,
+            "content_filter");
+}
+
+TEST(EndingGuard, AStreamThatBreaksOffIsAnError) {
+  EXPECT_EQ(chat("", {text_chunk("Hi")}).seen.error_code, "upstream_stream_cut");
+  EXPECT_EQ(
+      relay_checked({.request = chat_request(kStreamed)}, stream_of({text_chunk("Hi")}) + R"(data: {"id":"c)")
+          .seen.error_code,
+      "upstream_stream_cut");
+  EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("stop")}).seen.ending, "stop");
+  EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("stop"), R"({"error":{"message":"late"}})"}).seen.ending,
+            "error");
+  EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("error"), kDone}).seen.error_code, "upstream_error");
+}
+
+TEST(UsageGuard, MissingUsageIsOurCountAndSaysSo) {
+  const Relayed relayed = chat("", {text_chunk("Hello"), text_chunk(" world"), kDone});
+  EXPECT_EQ(relayed.seen.usage->output, 2);
+  EXPECT_GT(relayed.seen.usage->input, 1);
+  EXPECT_THAT(relayed.bytes, HasSubstr(R"("estimated":true)"));
+  EXPECT_THAT(chat("", {text_chunk("Hi"), finish_chunk("stop"), kDone}).bytes, Not(HasSubstr("estimated")));
+}
+
+TEST(InputGuard, AReportFarUnderOurCountFailsOnKindsThatCut) {
+  std::string prompt;
+  for (int word = 0; word < 1000; ++word) prompt += "word" + std::to_string(word) + " ";
+  const std::string request = R"({"model":"m","input":")" + prompt + '"';
+  const std::string reply = stream_of({text_chunk("Hi"), finish_chunk("stop"), kDone});
+  const auto outcome = [&](Kind kind, const std::string& more) {
+    return relay({Api::responses, request + more + "}", Api::chat, kind}, reply).seen.error_code;
+  };
+  EXPECT_EQ(outcome(Kind::ollama, ""), "input_truncated");
+  EXPECT_EQ(outcome(Kind::generic, ""), "input_truncated");
+  EXPECT_EQ(outcome(Kind::ollama, R"(,"truncation":"auto")"), "");
+  EXPECT_EQ(outcome(Kind::openai, ""), "");
+}
+
+}  // namespace
+}  // namespace holdfast::test
