@@ -5,6 +5,7 @@
 #include "dialects/adaptation.hpp"
 #include "dialects/chat/chat.hpp"
 #include "dialects/errors.hpp"
+#include "dialects/gemini/gemini.hpp"
 #include "dialects/responses/responses.hpp"
 
 namespace holdfast {
@@ -21,6 +22,8 @@ struct Dialect {
 constexpr auto kDialects = std::to_array<Dialect>({
     {chat::decode_request, chat::encode_request, chat::make_decoder, chat::make_encoder},
     {responses::decode_request, responses::encode_request, responses::make_decoder, responses::make_encoder},
+    {},
+    {nullptr, gemini::encode_request, gemini::make_decoder, nullptr},
 });
 
 const Dialect& dialect_of(Api api) {

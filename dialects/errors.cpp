@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include <fmt/core.h>
 
@@ -42,6 +43,20 @@ std::string message_of(Value body, Value error) {
   return std::string(json::either(body["detail"], body["message"]).raw());
 }
 
+/// Google gives the wait in the body, as a duration such as "48.9s". `Retry-After` takes whole seconds.
+std::string retry_delay_of(Value error) {
+  for (const Value detail : error["details"].elements()) {
+    const std::string_view delay = detail["retryDelay"].string().escaped();
+    std::uint32_t seconds = 0;
+    const auto [rest, fault] = std::from_chars(delay.begin(), delay.end(), seconds);
+    if (fault != std::errc()) continue;
+    const bool has_fraction =
+        std::string_view(rest, delay.end()).find_first_not_of(".0s") != std::string_view::npos;
+    return std::to_string(std::uint64_t{seconds} + (has_fraction ? 1 : 0));
+  }
+  return {};
+}
+
 /// The status that an error inside a 200 would have had on its own.
 int implied_status(Value error, const Failure& failure) {
   if (const auto status = json::either(error["code"], error["status"]).integer();
@@ -77,6 +92,9 @@ Failure decode_error(int status, Value body) {
                   .param = excerpt(error["param"].string().str()),
                   .upstream_code = excerpt(error["code"].string().str()),
                   .upstream_type = error["type"] == "error" ? "" : excerpt(error["type"].string().str())};
+  // Google's code is the status, and its status the code.
+  if (error["code"].is_number()) failure.upstream_code = excerpt(error["status"].string().str());
+  failure.retry_after = retry_delay_of(error);
   // OpenRouter's own message says only that its provider failed.
   if (const json::String cause = error["metadata"]["raw"].string(); !cause.empty())
     failure.message += ": " + cause.str();

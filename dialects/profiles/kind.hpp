@@ -156,6 +156,7 @@ inline constexpr std::array kKindProfiles{
                 .name = "gemini",
                 .default_base_url = "https://generativelanguage.googleapis.com/v1beta",
                 .own_api = Api::gemini,
+                .choosing = KindProfile::Choosing::any_subset,
                 .chat_reasoning_field = "",
                 .enforced_keywords = kGeminiKeywords},
 };

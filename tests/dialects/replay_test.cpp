@@ -118,6 +118,7 @@ class Replay : public testing::TestWithParam<Api> {
 };
 
 TEST_P(Replay, GivesTheSameAnswerUnderItsOwnRequest) {
+  if (GetParam() == Api::gemini) GTEST_SKIP() << "No client speaks it";
   each_good_recording([](const Recording& recording, const Seen& expected) {
     const Relayed relayed =
         relay({GetParam(), own_request(recording), GetParam(), kind_of(recording)}, recording.body);
@@ -152,7 +153,9 @@ TEST_P(Replay, ListedViolationsAndErrorsFail) {
     const auto listed = failures.find(recording.id);
     if (listed == failures.end()) continue;
     const Relayed relayed =
-        relay({GetParam(), own_request(recording), GetParam(), kind_of(recording)}, recording.body);
+        GetParam() == Api::gemini
+            ? relay({Api::chat, foreign_request(Api::chat, {}, recording.stream), GetParam()}, recording.body)
+            : relay({GetParam(), own_request(recording), GetParam(), kind_of(recording)}, recording.body);
     ASSERT_TRUE(relayed.failure) << recording.id;
     EXPECT_EQ(facts_of(relayed.failure->code).name, listed->second) << recording.id;
     EXPECT_THAT(relayed.seen.faults, testing::IsEmpty()) << recording.id;
@@ -192,7 +195,7 @@ TEST_P(Replay, ResponsesClientsGetWhatOpenResponsesSpecifies) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Recordings, Replay, testing::Values(Api::chat, Api::responses),
+INSTANTIATE_TEST_SUITE_P(Recordings, Replay, testing::Values(Api::chat, Api::responses, Api::gemini),
                          [](const auto& instance) { return std::string(name_of(instance.param)); });
 
 }  // namespace

@@ -24,6 +24,7 @@ std::vector<SeenEvent> split_events(std::string_view stream) {
 Seen read_answer(Api api, std::string_view bytes) {
   json::Document document;
   const auto body = document.parse_copy(bytes);
+  if (api == Api::gemini) return body ? read_gemini_body(*body) : read_gemini_stream(split_events(bytes));
   if (api == Api::chat) return body ? read_chat_body(*body) : read_chat_stream(split_events(bytes));
   return body ? read_responses_body(*body) : read_responses_stream(split_events(bytes));
 }
