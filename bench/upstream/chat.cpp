@@ -3,6 +3,7 @@
 
 #include "bench/prose.hpp"
 #include "bench/upstream/openai.hpp"
+#include "bench/upstream/state.hpp"
 
 namespace holdfast::bench {
 namespace {
@@ -12,10 +13,19 @@ using Ending = Answer::Ending;
 
 constexpr std::string_view kFingerprint = "fp_51e1070cf2";
 
-Prompt read(json::Value body) {
+Prompt read(json::Value body, std::string_view /*path*/) {
   Prompt prompt = openai::read(body, body["response_format"]);
-  const json::Value last = body["messages"].at(body["messages"].count() - 1);
-  if (last["role"] == "tool") prompt.tool_result = openai::text_of(last["content"]);
+  json::Value result;
+  for (const json::Value message : body["messages"].elements()) {
+    if (message["role"] == "tool") result = message["content"];
+    if (message["role"] != "assistant") continue;
+    result = {};
+    for (const json::Value detail : message["reasoning_details"].elements()) {
+      const json::Value token = json::either(detail["data"], detail["signature"]);
+      if (token.is_set()) prompt.states.push_back({token.string()});
+    }
+  }
+  if (result.exists()) prompt.tool_result = openai::text_of(result);
   return prompt;
 }
 
@@ -54,12 +64,20 @@ void write_call(const Part& call, std::string_view arguments, Random& random, js
   out.object("function").field("name", call.tool).field("arguments", arguments).end_object();
 }
 
-void write_message(const Answer& answer, Random& random, json::Writer& out) {
+/// As OpenRouter has it.
+void write_state(const Prompt& prompt, Random& random, json::Writer& out) {
+  out.array("reasoning_details").object().field("type", "reasoning.encrypted");
+  out.field("data", issue_state(prompt, random)).splice(R"("format":"unknown","index":0)");
+  out.end_object().end_array();
+}
+
+void write_message(const Prompt& prompt, const Answer& answer, Random& random, json::Writer& out) {
   out.object("message").field("role", "assistant");
   if (!has(answer, Kind::text)) out.field("content", nullptr);
   for (const Part& part : answer.parts) {
     if (part.kind != Kind::call) out.field(field_of(part.kind), part.text);
   }
+  if (has(answer, Kind::reasoning)) write_state(prompt, random, out);
   if (has(answer, Kind::call)) {
     out.array("tool_calls");
     for (const Part& part : answer.parts) {
@@ -74,9 +92,9 @@ void write_message(const Answer& answer, Random& random, json::Writer& out) {
 }
 
 void write_body(const Prompt& prompt, const Answer& answer, Random& random, json::Writer out) {
-  if (answer.ending == Ending::error) return openai::write_error(kServerError, out);
+  if (answer.ending == Ending::error) return openai::write_error(500, kServerError, out);
   write_identity(prompt, "chat.completion", random, out.object());
-  write_message(answer, random, out.array("choices").object().field("index", 0));
+  write_message(prompt, answer, random, out.array("choices").object().field("index", 0));
   out.field("logprobs", nullptr).field("finish_reason", finish_reason(answer)).end_object().end_array();
   if (answer.input_tokens) write_usage(answer, out);
   out.field("service_tier", "default").field("system_fingerprint", kFingerprint).end_object();
@@ -85,7 +103,8 @@ void write_body(const Prompt& prompt, const Answer& answer, Random& random, json
 class Stream {
  public:
   Stream(const Prompt& prompt, const Answer& answer, Random& random)
-      : answer_(answer),
+      : prompt_(prompt),
+        answer_(answer),
         random_(random),
         with_usage_(answer.input_tokens && prompt.body["stream_options"]["include_usage"].is_true()) {
     line_.append("data: ");
@@ -98,7 +117,7 @@ class Stream {
     for (const Part& part : answer_.parts) part.kind == Kind::call ? write_call_part(part) : write_text(part);
     if (answer_.ending == Ending::error) {
       line_.assign("data: ");
-      openai::write_error(kServerError, out_);
+      openai::write_error(500, kServerError, out_);
       emit(false);
     } else if (answer_.ending != Ending::cut) {
       write_ending();
@@ -117,6 +136,9 @@ class Stream {
       open_delta().field(field_of(part.kind), token);
       close_delta(token);
     }
+    if (part.kind != Kind::reasoning) return;
+    write_state(prompt_, random_, open_delta());
+    close_delta("");
   }
 
   void write_call_part(const Part& call) {
@@ -164,6 +186,7 @@ class Stream {
     events_.push_back({std::string(line_.view()), is_token});
   }
 
+  const Prompt& prompt_;
   const Answer& answer_;
   Random& random_;
   bool with_usage_;
@@ -180,6 +203,13 @@ std::vector<Event> write_stream(const Prompt& prompt, const Answer& answer, Rand
 
 }  // namespace
 
-const Api kChat{"/chat/completions", read, write_body, write_stream, openai::write_error};
+const Api kChat{.path = "/chat/completions",
+                .read = read,
+                .write_body = write_body,
+                .write_stream = write_stream,
+                .write_error = openai::write_error,
+                .usual_fields = openai::kUsualFields,
+                .request_id_field = "x-request-id",
+                .bad_state = "The reasoning details could not be verified."};
 
 }  // namespace holdfast::bench

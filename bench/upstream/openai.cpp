@@ -45,7 +45,7 @@ std::string text_of(json::Value content) {
   return text;
 }
 
-void write_error(const ApiError& error, json::Writer out) {
+void write_error(int /*status*/, const ApiError& error, json::Writer out) {
   out.object().object("error").field("message", error.message).field("type", error.type);
   out.field("param", nullptr).field("code", error.code).end_object().end_object();
 }

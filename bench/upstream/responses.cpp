@@ -3,6 +3,7 @@
 
 #include "bench/prose.hpp"
 #include "bench/upstream/openai.hpp"
+#include "bench/upstream/state.hpp"
 
 namespace holdfast::bench {
 namespace {
@@ -45,10 +46,17 @@ constexpr auto kEchoes = std::to_array<std::pair<std::string_view, std::string_v
     {"truncation", R"("disabled")"},
 });
 
-Prompt read(json::Value body) {
+Prompt read(json::Value body, std::string_view /*path*/) {
   Prompt prompt = openai::read(body, body["text"]["format"]);
-  const json::Value last = body["input"].at(body["input"].count() - 1);
-  if (last["type"] == "function_call_output") prompt.tool_result = openai::text_of(last["output"]);
+  json::Value result;
+  for (const json::Value item : body["input"].elements()) {
+    if (item["type"] == "function_call_output") result = item["output"];
+    if (item["role"] == "assistant") result = {};
+    if (const json::Value token = item["encrypted_content"]; token.is_set()) {
+      prompt.states.push_back({token.string()});
+    }
+  }
+  if (result.exists()) prompt.tool_result = openai::text_of(result);
   return prompt;
 }
 
@@ -93,7 +101,7 @@ class Response {
       const bool cut = answer.ending == Ending::length && &part == &answer.parts.back();
       items_.push_back(
           {part, spelling, std::string(spelling.id_prefix) + random.hex(50),
-           part.kind == Kind::reasoning ? "gAAAAA" + random.letters(120) : "call_" + random.letters(24),
+           part.kind == Kind::reasoning ? issue_state(prompt, random) : "call_" + random.letters(24),
            cut ? "incomplete" : "completed"});
     }
   }
@@ -258,6 +266,13 @@ std::vector<Event> write_stream(const Prompt& prompt, const Answer& answer, Rand
 
 }  // namespace
 
-const Api kResponses{"/responses", read, write_body, write_stream, openai::write_error};
+const Api kResponses{.path = "/responses",
+                     .read = read,
+                     .write_body = write_body,
+                     .write_stream = write_stream,
+                     .write_error = openai::write_error,
+                     .usual_fields = openai::kUsualFields,
+                     .request_id_field = "x-request-id",
+                     .bad_state = "The encrypted content could not be verified."};
 
 }  // namespace holdfast::bench

@@ -5,6 +5,7 @@
 
 #include "bench/prose.hpp"
 #include "bench/upstream/example.hpp"
+#include "bench/upstream/state.hpp"
 
 namespace holdfast::bench {
 namespace {
@@ -79,9 +80,24 @@ Wire invalid_arguments(const Turn& turn) {
   return turn.say({Part{Kind::call, invalid_example(tool.parameters, turn.random), tool.name.str()}});
 }
 
+Wire refuse(const Turn& turn, std::string_view message) {
+  return error_reply(turn.api, 400, {"invalid_request_error", "invalid_encrypted_content", message});
+}
+
+Wire reasoning(const Turn& turn) {
+  const auto is_ours = [&](const Prompt::State& state) { return is_genuine(state, turn.prompt); };
+  if (!std::ranges::all_of(turn.prompt.states, is_ours)) return refuse(turn, turn.api.bad_state);
+  return turn.say({Part{Kind::reasoning, prose(12, turn.random)}, next_in_loop(turn)});
+}
+
+Wire strict_reasoning(const Turn& turn) {
+  const bool is_lost = turn.prompt.tool_result && turn.prompt.states.empty();
+  return is_lost ? refuse(turn, "The call came back without its reasoning state.") : reasoning(turn);
+}
+
 Wire rate_limited(const Turn& turn) {
   Wire wire = error_reply(turn.api, 429, {"requests", "rate_limit_exceeded", "Rate limit reached."});
-  wire.fields += "retry-after: 1\r\n";
+  if (turn.api.sends_retry_after) wire.fields += "retry-after: 1\r\n";
   return wire;
 }
 
@@ -105,10 +121,10 @@ constexpr auto kScenarios = std::to_array<Scenario>({
      [](const Turn& turn) { return turn.say({next_in_loop(turn)}); }},
     {"parallel-calls", "a tool loop with two calls at once",
      [](const Turn& turn) { return may_call(turn.prompt) ? two_calls(turn) : answer(turn); }},
-    {"reasoning", "a tool loop, or an answer, with reasoning before each turn",
-     [](const Turn& turn) {
-       return turn.say({Part{Kind::reasoning, prose(12, turn.random)}, next_in_loop(turn)});
-     }},
+    {"reasoning", "a tool loop that reasons before each turn, and refuses altered or foreign state",
+     reasoning},
+    {"strict-reasoning", "the same, and refuses a tool result that comes without the state",
+     strict_reasoning},
     {"refusal", "refuses",
      [](const Turn& turn) { return turn.say({Part{Kind::refusal, "I'm sorry, I can't help with that."}}); }},
     {"length", "reaches the token limit halfway",

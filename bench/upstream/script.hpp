@@ -19,6 +19,12 @@ struct Prompt {
     json::Value parameters;
   };
 
+  /// Reasoning state that the conversation returns.
+  struct State {
+    json::String token;
+    json::String covered;  ///< the text that it vouches for, if any
+  };
+
   json::Value body;
   json::String model;
   bool stream = false;
@@ -27,7 +33,9 @@ struct Prompt {
   bool call_required = false;
   bool wants_json = false;
   json::Value schema;
-  std::optional<std::string> tool_result;  ///< if the conversation ends in one
+  std::optional<std::string> tool_result;  ///< if one follows the model's last turn
+  std::vector<State> states;
+  std::string issuer;  ///< names this server and API in the state that it issues
   std::size_t tokens = 0;
 };
 
@@ -51,6 +59,10 @@ struct Answer {
   std::vector<Part> parts;
   Ending ending = Ending::stop;
   std::optional<std::size_t> input_tokens;  ///< nothing leaves usage out
+
+  [[nodiscard]] bool breaks_off_in(const Part& part) const {
+    return &part == &parts.back() && ending != Ending::stop && ending != Ending::unstated;
+  }
 };
 
 struct ApiError {

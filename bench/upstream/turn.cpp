@@ -5,15 +5,6 @@
 namespace holdfast::bench {
 namespace {
 
-constexpr std::string_view kUsualFields =
-    "openai-version: 2020-10-01\r\n"
-    "x-ratelimit-limit-requests: 10000\r\n"
-    "x-ratelimit-limit-tokens: 30000000\r\n"
-    "x-ratelimit-remaining-requests: 9999\r\n"
-    "x-ratelimit-remaining-tokens: 29999712\r\n"
-    "x-ratelimit-reset-requests: 6ms\r\n"
-    "x-ratelimit-reset-tokens: 0s\r\n";
-
 void indent(json::Value value, const std::string& margin, Buffer& out) {
   if (value.type() < json::Type::array || value.is_blank()) return out.append(value.raw());
   const std::string inner = margin + "  ";
@@ -62,13 +53,16 @@ Wire streamed(const Turn& turn, const Answer& answer) {
 Wire Turn::say(const Answer& answer) const {
   Wire wire = prompt.stream ? streamed(*this, answer) : whole(*this, answer);
   if (answer.ending == Answer::Ending::cut) wire.framing = Wire::Framing::aborted;
-  wire.fields.append(kUsualFields).append("x-request-id: req_").append(random.hex(32)).append("\r\n");
+  wire.fields.append(api.usual_fields);
+  if (!api.request_id_field.empty()) {
+    wire.fields.append(api.request_id_field).append(": req_").append(random.hex(32)).append("\r\n");
+  }
   return wire;
 }
 
 Wire error_reply(const Api& api, int status, const ApiError& error) {
   Buffer body;
-  api.write_error(error, json::Writer(body));
+  api.write_error(status, error, json::Writer(body));
   return Wire::json(indented(body), status);
 }
 

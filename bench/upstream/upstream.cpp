@@ -18,7 +18,7 @@ namespace {
 
 using http::Clock;
 
-constexpr std::array kApis{&kChat, &kResponses};
+constexpr std::array kApis{&kChat, &kResponses, &kMessages, &kGemini};
 constexpr std::size_t kBytesPerToken = 4;
 
 /// Sends a `Wire`, each chunk at its time.
@@ -144,7 +144,8 @@ class Upstream::Impl final : public http::Handler {
     const Api& api = **found;
     const auto body = document_.parse(request.body.padded());
     if (!body) return error_reply(api, 400, {"invalid_request_error", "invalid_json", body.error().message});
-    Prompt prompt = api.read(*body);
+    Prompt prompt = api.read(*body, request.path());
+    prompt.issuer = std::to_string(port_).append(api.path);
     prompt.tokens = request.body.bytes.size() / kBytesPerToken;
     if (scenario == nullptr) scenario = &scenario_for(prompt.model.escaped());
     return scenario->play({api, prompt, manner_, random_});

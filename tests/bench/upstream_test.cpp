@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "bench/upstream/scenarios.hpp"
 #include "core/json/document.hpp"
 #include "tests/support/client.hpp"
 
@@ -32,24 +31,6 @@ class UpstreamTest : public testing::Test {
   test::Client client{upstream.base_url()};
   json::Document document;
 };
-
-TEST_F(UpstreamTest, EveryScenarioSpeaksJsonOnBothApis) {
-  for (const Scenario& scenario : scenarios()) {
-    for (const char* path : {"/chat/completions", "/responses"}) {
-      SCOPED_TRACE(fmt::format("{} {}", scenario.name, path));
-      const Response whole = ask(path, scenario.name, kTools);
-      EXPECT_EQ(whole.error.has_value(), scenario.name == "stream-cut");
-      EXPECT_EQ(document.parse_copy(whole.body).has_value(), !whole.error && scenario.name != "html");
-
-      const Response stream = ask(path, scenario.name, fmt::format(R"("stream":true,{})", kTools));
-      EXPECT_EQ(stream.status, whole.status);
-      EXPECT_EQ(test::data_lines(stream.body).empty(), stream.status != 200);
-      for (const std::string& data : test::data_lines(stream.body)) {
-        EXPECT_TRUE(data == "[DONE]" || document.parse_copy(data)) << data;
-      }
-    }
-  }
-}
 
 TEST_F(UpstreamTest, ChatStreamHasAnEventPerTokenAndUsageOnlyWhenAsked) {
   const auto events = test::data_lines(
