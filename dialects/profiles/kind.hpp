@@ -30,6 +30,8 @@ struct KindProfile {
   bool takes_cache_control = false;
   bool stores_responses = false;
   bool cuts_input_silently = false;
+  /// Its model can hang for good if a caller disconnects just before the last chunk (Ollama 0.24).
+  bool hangs_if_left_near_end = false;
   /// Its Responses API may call an answer completed that was cut at the token limit.
   bool hides_cut_responses = true;
   std::string_view chat_token_limit_field = "max_tokens";
@@ -124,6 +126,7 @@ inline constexpr std::array kKindProfiles{
                 .default_base_url = "http://127.0.0.1:11434/v1",
                 .choosing = KindProfile::Choosing::ignores,
                 .cuts_input_silently = true,
+                .hangs_if_left_near_end = true,
                 .chat_reasoning_field = "reasoning",
                 .enforced_keywords = kGrammarKeywords},
     KindProfile{.kind = Kind::vllm,

@@ -5,6 +5,7 @@
 namespace holdfast {
 namespace {
 
+constexpr std::chrono::milliseconds kLastChunkGrace{500};
 constexpr std::size_t kLargestPreamble = std::size_t{1} << 20U;
 
 Failure failure_of(const http::CallError& error, std::string_view link, bool had_head) {
@@ -86,8 +87,12 @@ void Attempt::on_error(const http::CallError& error) {
 
 void Attempt::report() {
   // Closing the connection is how a model is told to stop.
-  if (record_.failure) call_ = {};
-  if (record_.ending) call_.release();
+  if (record_.ending) {
+    call_.release();
+  } else if (record_.failure) {
+    record_.candidate->target.kind->hangs_if_left_near_end ? call_.release(kLastChunkGrace)
+                                                           : void(call_ = {});
+  }
   owner_.on_progress();
 }
 

@@ -19,8 +19,6 @@ constexpr std::size_t kReadSize = (std::size_t{64} << 10U) - kPadding;
 /// replace.
 constexpr auto kPlainIdleLimit = 4s;
 constexpr auto kTlsIdleLimit = 50s;
-/// How long the end of a message may lag behind the last byte that its sink wanted.
-constexpr auto kDrainLimit = 2s;
 
 double seconds(Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
@@ -73,11 +71,11 @@ class ClientConnection : public std::enable_shared_from_this<ClientConnection> {
     if (!delivering_) read();
   }
 
-  void release() {
+  void release(Clock::duration grace) {
     if (phase_ != Phase::receiving) return close();
     resume();
     sink_ = nullptr;
-    deadline_.set_after(kDrainLimit);
+    deadline_.set_after(grace);
   }
 
   void close() {
@@ -313,8 +311,8 @@ void Call::resume() {
   if (active()) connection_->resume();
 }
 
-void Call::release() {
-  if (active()) connection_->release();
+void Call::release(Clock::duration grace) {
+  if (active()) connection_->release(grace);
 }
 
 Client::Client(Loop& loop, Origin origin, Deadlines deadlines)

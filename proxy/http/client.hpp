@@ -72,8 +72,9 @@ class Call {
   /// Stops reading, and the idle deadline with it, until `resume`.
   void pause();
   void resume();
-  /// The sink has all that it needs. If the message ends soon, the connection is kept for another call.
-  void release();
+  /// The sink has all that it needs. If the message ends within `grace`, the connection is kept for another
+  /// call.
+  void release(Clock::duration grace = std::chrono::seconds(2));
 
  private:
   [[nodiscard]] bool active() const;

@@ -77,3 +77,10 @@ for (const { api, upstream, stream, title } of paths) {
     }
   });
 }
+
+it("Ollama still answers after hundreds of its streams were stopped", async () => {
+  const question = { model: "chat/mailer", ...mail, choice: "none" };
+  for (let time = 0; time < 300; time++) {
+    await assert.rejects(paths[0].api.ask(guarded.client, question, true), { code: "tool_not_allowed" });
+  }
+});
