@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,12 @@ struct Failure {
   std::string upstream_code;
   std::string upstream_type;
   std::string retry_after;
+
+  struct Overflow {
+    std::uint64_t tokens;
+    std::uint64_t limit;
+  };
+  std::optional<Overflow> overflow;  ///< where we know by how much the input is too long
 
   [[nodiscard]] Blame blame() const { return facts_of(code).blame; }
   [[nodiscard]] int http_status() const { return status != 0 ? status : facts_of(code).status; }

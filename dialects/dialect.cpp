@@ -6,6 +6,7 @@
 #include "dialects/chat/chat.hpp"
 #include "dialects/errors.hpp"
 #include "dialects/gemini/gemini.hpp"
+#include "dialects/messages/messages.hpp"
 #include "dialects/responses/responses.hpp"
 
 namespace holdfast {
@@ -22,7 +23,7 @@ struct Dialect {
 constexpr auto kDialects = std::to_array<Dialect>({
     {chat::decode_request, chat::encode_request, chat::make_decoder, chat::make_encoder},
     {responses::decode_request, responses::encode_request, responses::make_decoder, responses::make_encoder},
-    {},
+    {messages::decode_request, messages::encode_request, messages::make_decoder, messages::make_encoder},
     {nullptr, gemini::encode_request, gemini::make_decoder, nullptr},
 });
 
@@ -52,7 +53,9 @@ std::unique_ptr<AnswerEncoder> make_encoder(const Request& request, const Target
 
 int encode_error(Api api, const Failure& failure, std::string_view receipt, Buffer& out) {
   json::Writer body(out);
-  write_error_members(body.object().object("error"), api, failure);
+  body.object();
+  if (api == Api::messages) body.field("type", "error");
+  write_error_members(body.object("error"), api, failure);
   body.end_object();
   if (!receipt.empty()) body.field("holdfast", json::Raw{receipt});
   body.end_object();

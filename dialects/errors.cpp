@@ -68,7 +68,33 @@ int implied_status(Value error, const Failure& failure) {
   return failure.upstream_type == "invalid_request_error" ? 400 : 0;
 }
 
+std::string_view anthropic_type(const Failure& failure) {
+  if (failure.upstream_type == "overloaded_error") return failure.upstream_type;
+  switch (failure.http_status()) {
+    case 401: return "authentication_error";
+    case 402: return "billing_error";
+    case 403: return "permission_error";
+    case 404: return "not_found_error";
+    case 413: return "request_too_large";
+    case 429: return "rate_limit_error";
+    case 504: return "timeout_error";
+    default: return failure.http_status() >= 500 ? "api_error" : "invalid_request_error";
+  }
+}
+
+/// Claude Code compacts its history when it sees Anthropic's wording, by as much as the numbers say.
+std::string message_in(Api api, const Failure& failure) {
+  constexpr std::string_view kTooLong = "prompt is too long";
+  if (api != Api::messages || failure.code != Code::context_length_exceeded ||
+      failure.message.starts_with(kTooLong))
+    return failure.message;
+  if (!failure.overflow) return fmt::format("{}. {}", kTooLong, failure.message);
+  return fmt::format("{}: {} tokens > {} maximum. {}", kTooLong, failure.overflow->tokens,
+                     failure.overflow->limit, failure.message);
+}
+
 std::string_view type_in(Api api, const Failure& failure) {
+  if (api == Api::messages) return anthropic_type(failure);
   const int status = failure.http_status();
   if (failure.blame() == Blame::model) return "model_error";
   if (api == Api::chat && !failure.upstream_type.empty()) return failure.upstream_type;
@@ -121,7 +147,7 @@ int status_in(Api api, const Failure& failure) {
 }
 
 void write_error_members(json::Writer& out, Api api, const Failure& failure) {
-  out.field("message", failure.message)
+  out.field("message", message_in(api, failure))
       .field("type", type_in(api, failure))
       .field("code", failure.code_name());
   failure.param.empty() ? out.field("param", nullptr) : out.field("param", failure.param);

@@ -20,7 +20,7 @@ Failure malformed_answer(std::string_view what);
 /// The status of an error reply in the client's API.
 int status_in(Api api, const Failure& failure);
 
-/// Writes `message`, `type`, `code` and `param` as OpenAI's APIs have them.
+/// Writes `message`, `type`, `code` and `param` in the words of the client's API.
 void write_error_members(json::Writer& out, Api api, const Failure& failure);
 
 }  // namespace holdfast

@@ -76,12 +76,13 @@ std::optional<Failure> Candidate::overflow(const Request& request) const {
   const std::optional<std::uint64_t> limit = input_limit();
   if (!limit || input.lower_bound <= *limit || request.may_truncate || request.has_unseen_input)
     return std::nullopt;
-  return Failure{
-      .code = Code::context_length_exceeded,
-      .message = fmt::format(
-          "The input is too long: {}{} tokens, but the maximum context length of {} is {}.",
-          input.exact ? "" : "at least ", input.exact ? input.tokens : input.lower_bound, link->name, *limit),
-      .param = request.api == Api::responses ? "input" : "messages"};
+  const std::uint64_t tokens = input.exact ? input.tokens : input.lower_bound;
+  return Failure{.code = Code::context_length_exceeded,
+                 .message = fmt::format(
+                     "The input is too long: {}{} tokens, but the maximum context length of {} is {}.",
+                     input.exact ? "" : "at least ", tokens, link->name, *limit),
+                 .param = request.api == Api::responses ? "input" : "messages",
+                 .overflow = Failure::Overflow{tokens, *limit}};
 }
 
 }  // namespace holdfast

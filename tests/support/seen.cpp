@@ -26,6 +26,8 @@ Seen read_answer(Api api, std::string_view bytes) {
   const auto body = document.parse_copy(bytes);
   if (api == Api::gemini) return body ? read_gemini_body(*body) : read_gemini_stream(split_events(bytes));
   if (api == Api::chat) return body ? read_chat_body(*body) : read_chat_stream(split_events(bytes));
+  if (api == Api::messages)
+    return body ? read_messages_body(*body) : read_messages_stream(split_events(bytes));
   return body ? read_responses_body(*body) : read_responses_stream(split_events(bytes));
 }
 

@@ -63,6 +63,8 @@ Seen read_responses_body(json::Value body);
 Seen read_responses_stream(const std::vector<SeenEvent>& events);
 Seen read_gemini_body(json::Value body);
 Seen read_gemini_stream(const std::vector<SeenEvent>& events);
+Seen read_messages_body(json::Value body);
+Seen read_messages_stream(const std::vector<SeenEvent>& events);
 
 inline std::string text_of(json::Value value) {
   return value.string().str();

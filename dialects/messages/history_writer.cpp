@@ -1,0 +1,49 @@
+#include "dialects/messages/history_writer.hpp"
+
+#include "dialects/messages/vocabulary.hpp"
+
+namespace holdfast::messages {
+namespace {
+
+/// The items after the last user turn that holds no tool result.
+std::span<const Item> open_turn_of(std::span<const Item> items) {
+  for (std::size_t end = items.size(); end > 0;) {
+    std::size_t begin = end;
+    bool has_prompt = false;
+    bool has_result = false;
+    for (; begin > 0 && items[begin - 1].role != Role::assistant; --begin) {
+      has_prompt |= items[begin - 1].role == Role::user;
+      has_result |= items[begin - 1].kind == Item::Kind::result;
+    }
+    if (begin < end && (has_prompt || begin == 0) && !has_result) return items.subspan(end);
+    end = std::min(begin, end - 1);
+  }
+  return items;
+}
+
+}  // namespace
+
+HistoryWriter::HistoryWriter(const Request& request, const Target& target)
+    : RequestWriter(request, target, "/messages"), open_turn_(open_turn_of(request.items)) {}
+
+bool HistoryWriter::is_lenient() const {
+  const Kind kind = target().kind->kind;
+  return kind == Kind::ollama || kind == Kind::vllm || kind == Kind::llamacpp;
+}
+
+bool HistoryWriter::keeps_its_block(const Item& reasoning) const {
+  return !is_translating() && may_copy(reasoning) && (!reasoning.state.empty() || is_lenient());
+}
+
+json::Value HistoryWriter::thinking_of(const Item& reasoning) {
+  const json::Value block = keeps_its_block(reasoning) ? reasoning.source : unseal(reasoning);
+  const bool is_kept = is_thinking(block);
+  if (!open_turn_.empty() && &reasoning >= open_turn_.data())
+    (is_kept ? turn_has_thinking_ : turn_lost_thinking_) = true;
+  if (is_kept) return block;
+  if (reasoning.state.empty() || block.exists())
+    leave_out({request().api == Api::responses ? "input[]" : "messages[]", "reasoning"});
+  return {};
+}
+
+}  // namespace holdfast::messages

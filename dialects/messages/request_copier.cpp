@@ -1,0 +1,108 @@
+#include "dialects/messages/history_writer.hpp"
+#include "dialects/messages/messages.hpp"
+
+namespace holdfast::messages {
+namespace {
+
+using json::Value;
+
+bool is_plain_id(json::String id) {
+  return std::ranges::all_of(id.escaped(), [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  });
+}
+
+/// Copies a request, and mends only what answers from other links have left in its history.
+class RequestCopier : HistoryWriter {
+ public:
+  using HistoryWriter::HistoryWriter;
+
+  std::expected<Outbound, Failure> copy() {
+    write_model();
+    if (std::ranges::none_of(request().items, [this](const Item& item) { return needs_mending(item); })) {
+      copy_members({});
+      return finish();
+    }
+    write_messages();
+    if (open_turn_lost_thinking() && request().body["thinking"].is_set() &&
+        request().body["thinking"]["type"] != "disabled") {
+      leave_out({"", "thinking"});
+      copy_members({"messages", "thinking", "context_management"});
+      write_context_management();
+    } else {
+      copy_members({"messages"});
+    }
+    return finish();
+  }
+
+ private:
+  [[nodiscard]] bool needs_mending(const Item& item) const {
+    return item.kind == Item::Kind::reasoning ? !keeps_its_block(item)
+                                              : !is_plain_id(item.call_id) && !is_lenient();
+  }
+
+  void write_messages() {
+    std::span<const Item> rest = request().items;
+    std::uint32_t position = 0;
+    out().array("messages");
+    for (const Value message : request().body["messages"].elements()) {
+      const auto next =
+          std::ranges::find_if(rest, [&](const Item& item) { return item.position > position; });
+      write_message(message, {rest.begin(), next});
+      rest = {next, rest.end()};
+      ++position;
+    }
+    out().end_array();
+  }
+
+  void write_message(Value message, std::span<const Item> items) {
+    const auto is_involved = [this](const Item& item) {
+      return item.kind == Item::Kind::reasoning || needs_mending(item);
+    };
+    auto item = std::ranges::find_if(items, is_involved);
+    if (item == items.end()) return void(out().value(message));
+
+    Buffer& body = out().buffer();
+    const std::size_t start = body.size();
+    out().object().splice(others_.collect(message, {"content"})).array("content");
+    for (const Value block : message["content"].elements()) {
+      if (item == items.end() || item->source.node() != block.node()) {
+        out().value(block);
+        continue;
+      }
+      write_mended(*item);
+      item = std::find_if(item + 1, items.end(), is_involved);
+    }
+    // An empty message is refused, and the API joins the turns around it.
+    body.back() == '[' ? body.truncate(start) : void(out().end_array().end_object());
+  }
+
+  void write_mended(const Item& item) {
+    if (item.kind == Item::Kind::reasoning) return void(out().splice(thinking_of(item).raw()));
+    const std::string_view key = item.kind == Item::Kind::call ? "id" : "tool_use_id";
+    out().object().splice(others_.collect(item.source, {key}));
+    write_call_id(key, item.call_id, kLongestCallId);
+    out().end_object();
+  }
+
+  /// An edit that clears thinking is refused when thinking is off.
+  void write_context_management() {
+    const Value management = request().body["context_management"];
+    if (!management.is_object()) return;
+    out().object("context_management").splice(others_.collect(management, {"edits"})).array("edits");
+    for (const Value edit : management["edits"].elements()) {
+      if (!edit["type"].string().escaped().starts_with("clear_thinking")) out().value(edit);
+    }
+    out().end_array().end_object();
+  }
+
+  Members others_;
+};
+
+}  // namespace
+
+std::expected<Outbound, Failure> copy_request(const Request& request, const Target& target) {
+  return RequestCopier(request, target).copy();
+}
+
+}  // namespace holdfast::messages
