@@ -8,52 +8,88 @@
 namespace holdfast::json {
 namespace {
 
-// The compiler maps this to SSE2 or NEON, which every x86-64 and arm64 machine has.
-using Bytes = signed char __attribute__((vector_size(16)));
-constexpr std::size_t kBlock = 4 * sizeof(Bytes);
+constexpr std::size_t kBlock = 64;
 
-Bytes load(const char* bytes) {
-  Bytes loaded;
-  std::memcpy(&loaded, bytes, sizeof loaded);
-  return loaded;
+// The compiler maps the first to SSE2 or NEON, which every x86-64 and arm64 machine has.
+using Narrow = signed char __attribute__((vector_size(16)));
+using Wide = signed char __attribute__((vector_size(32)));
+
+/// If every backslash is followed by one of these, all escapes are valid, however they pair up.
+constexpr bool is_common_escape(char next) {
+  return next == 'n' || next == '"' || next == 't' || next == '\\';
 }
 
-/// Whether the block holds a backslash that starts anything but `\n`, `\t` or `\"`. Reads one byte past it.
-bool has_rare_escape(const char* block) {
-  Bytes found{};
+/// The offset of the first whole block that has another kind of backslash, or of the last, partial block.
+template <class Bytes>
+[[gnu::always_inline]] inline std::size_t skip_common(std::string_view text, std::size_t at) {
+  for (; at + kBlock < text.size(); at += kBlock) {
+    Bytes rare{};
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < kBlock; at += sizeof(Bytes)) {
-    const Bytes next = load(block + at + 1);
-    found |= (load(block + at) == '\\') & ~((next == 'n') | (next == '"') | (next == 't'));
+    for (std::size_t lane = 0; lane < kBlock; lane += sizeof(Bytes)) {
+      Bytes here;
+      Bytes next;
+      std::memcpy(&here, text.data() + at + lane, sizeof here);
+      std::memcpy(&next, text.data() + at + lane + 1, sizeof next);
+      rare |= (here == '\\') & ~((next == 'n') | (next == '"') | (next == 't') | (next == '\\'));
+    }
+    std::array<std::uint64_t, sizeof(Bytes) / 8> words{};
+    std::memcpy(words.data(), &rare, sizeof rare);
+    std::uint64_t any = 0;
+#pragma GCC unroll 4
+    for (const std::uint64_t word : words) any |= word;
+    if (any != 0) break;
   }
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
-  return (halves[0] | halves[1]) != 0;
+  return at;
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] std::size_t skip_common_wide(std::string_view text, std::size_t at) {
+  return skip_common<Wide>(text, at);
+}
+#endif
+
+std::size_t next_rare_block(std::string_view text, std::size_t at) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return skip_common_wide(text, at);
+#endif
+  return skip_common<Narrow>(text, at);
+}
+
+/// Whether the backslash at `at` starts an escape, rather than ending `\\`.
+bool starts_escape(std::string_view text, std::size_t at) {
+  std::size_t first = at;
+  while (first > 0 && text[first - 1] == '\\') --first;
+  return (at - first) % 2 == 0;
+}
+
+/// The length of the escape at `at`, both halves of a surrogate pair included; 0 if it is invalid.
+std::size_t check_escape(std::string_view text, std::size_t at, std::vector<std::uint32_t>& lone_surrogates) {
+  const std::size_t length = escape_length(text.substr(at));
+  if (length != kUnicodeEscapeSize || (text[at + 2] | 0x20) != 'd') return length;
+  const char32_t unit = unicode_escape(text.substr(at)).value_or(0);
+  if (is_high_surrogate(unit) && is_low_surrogate(unicode_escape(text.substr(at + length)).value_or(0)))
+    return 2 * length;
+  if (is_high_surrogate(unit) || is_low_surrogate(unit))
+    lone_surrogates.push_back(static_cast<std::uint32_t>(at));
+  return length;
 }
 
 }  // namespace
 
 std::optional<std::size_t> find_bad_escape(std::string_view text,
                                            std::vector<std::uint32_t>& lone_surrogates) {
-  std::size_t at = 0;
-  while (at < text.size()) {
-    // A skipped block cannot end in half of `\\`, so `at` never lands on an escaped backslash.
-    while (at + kBlock < text.size() && !has_rare_escape(text.data() + at)) at += kBlock;
-
+  for (std::size_t at = 0; at < text.size();) {
+    at = next_rare_block(text, at);
     const std::string_view block = text.substr(0, at + kBlock);
     while (at < block.size()) {
-      if (text[at] != '\\' && (at = block.find('\\', at)) == std::string_view::npos) {
-        at = block.size();
-        break;
+      // Text that is all escapes, as some clients write any script but Latin, needs no search.
+      if (text[at] != '\\' && (at = std::min(block.find('\\', at), block.size())) == block.size()) break;
+      if ((at + 1 < text.size() && is_common_escape(text[at + 1])) || !starts_escape(text, at)) {
+        ++at;
+        continue;
       }
-      std::size_t length = escape_length(text.substr(at));
+      const std::size_t length = check_escape(text, at, lone_surrogates);
       if (length == 0) return at;
-      const bool may_be_surrogate = length == kUnicodeEscapeSize && (text[at + 2] | 0x20) == 'd';
-      const char32_t unit = may_be_surrogate ? unicode_escape(text.substr(at)).value_or(0) : 0;
-      if (is_high_surrogate(unit) && is_low_surrogate(unicode_escape(text.substr(at + length)).value_or(0))) {
-        length *= 2;
-      } else if (is_high_surrogate(unit) || is_low_surrogate(unit)) {
-        lone_surrogates.push_back(static_cast<std::uint32_t>(at));
-      }
       at += length;
     }
   }

@@ -1,15 +1,22 @@
 #include "core/json/lexical.hpp"
 
-#include <charconv>
+#include <array>
 
 namespace holdfast::json {
 
 std::optional<char32_t> unicode_escape(std::string_view text) {
   if (text.size() < kUnicodeEscapeSize || !text.starts_with("\\u")) return std::nullopt;
-  std::uint16_t unit = 0;
-  const char* end = text.data() + kUnicodeEscapeSize;
-  if (std::from_chars(text.data() + 2, end, unit, 16).ptr != end) return std::nullopt;
-  return unit;
+  // Far quicker than from_chars, which matters where every character of a text is escaped.
+  static constexpr auto kDigits = [] {
+    std::array<std::int8_t, 256> digits{};
+    digits.fill(-1);
+    for (std::int8_t value = 0; value < 16; ++value)
+      digits["0123456789abcdef"[value]] = digits["0123456789ABCDEF"[value]] = value;
+    return digits;
+  }();
+  const auto digit = [text](std::size_t at) -> int { return kDigits[static_cast<unsigned char>(text[at])]; };
+  const int unit = (digit(2) << 12) | (digit(3) << 8) | (digit(4) << 4) | digit(5);
+  return unit < 0 ? std::nullopt : std::optional<char32_t>(unit);
 }
 
 std::size_t escape_length(std::string_view text) {
