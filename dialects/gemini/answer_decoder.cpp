@@ -80,7 +80,8 @@ class Decoder final : public AnswerDecoder {
   void decode_end(bool terminated) override {
     if (sink_.ended() || (!ending_ && !terminated)) return;
     if (!started_) return sink_.on(malformed_answer("an answer with no candidates"));
-    if (!late_states_.empty()) close_prose(ending_ == Ending::length || ending_ == Ending::filtered);
+    // Text that was cut must stay the last item, and can do without its signature.
+    if (!late_states_.empty() && ending_ != Ending::length && ending_ != Ending::filtered) close_prose();
     read_unread_usage();
     const Finish finish{.ending = ending_.value_or(Ending::unstated)};
     sink_.on(End{.finishes = {&finish, 1}, .usage = usage_});
@@ -191,9 +192,9 @@ class Decoder final : public AnswerDecoder {
     sink_.on(repeated_);
   }
 
-  void close_prose(bool cut = false) {
+  void close_prose() {
     if (!std::exchange(open_prose_, std::nullopt)) return;
-    sink_.on(ItemEnd{.item = repeated_.item, .cut = cut});
+    sink_.on(ItemEnd{.item = repeated_.item});
     for (const std::string& state : std::exchange(late_states_, {})) {
       const std::uint32_t item = next_item_++;
       sink_.on(ItemStart{.item = item, .kind = ItemKind::reasoning});

@@ -1,4 +1,3 @@
-#include <limits>
 #include <utility>
 
 #include "dialects/effort.hpp"
@@ -90,10 +89,7 @@ class RequestEncoder final : ConversationWriter {
     out().field_if_set("temperature", settings.temperature).field_if_set("topP", settings.top_p);
     write_int32("topK", settings.top_k, "top_k");
     write_int32("seed", settings.seed, "seed");
-    if (const std::optional<std::int64_t> limit = settings.max_output_tokens.integer()) {
-      const auto most = target().facts->max_output_tokens.value_or(std::numeric_limits<std::int32_t>::max());
-      out().field("maxOutputTokens", std::min(*limit, static_cast<std::int64_t>(most)));
-    }
+    write_token_limit("maxOutputTokens");
   }
 
   void write_int32(std::string_view key, Value setting, std::string_view param) {
