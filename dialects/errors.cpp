@@ -151,6 +151,10 @@ void write_error_members(json::Writer& out, Api api, const Failure& failure) {
       .field("type", type_in(api, failure))
       .field("code", failure.code_name());
   failure.param.empty() ? out.field("param", nullptr) : out.field("param", failure.param);
+  // On this, Anthropic's tool runner stops using a thread and sends the whole history.
+  if (api == Api::messages && failure.code == Code::unsupported_parameter && failure.param == "thread") {
+    out.splice(R"("details":{"error_code":"thread_unsupported_request","unsupported":["thread"]})");
+  }
 }
 
 }  // namespace holdfast

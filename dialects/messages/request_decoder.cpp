@@ -99,6 +99,9 @@ class RequestDecoder : RequestBuilder {
       read_output_format({key}, value);
     } else if (key == "cache_control") {
       mark(value);
+    } else if (key == "thread" && value.is_set()) {
+      refuse(kTop, key, "is not supported: the history and tools that a thread holds would not be checked",
+             Code::unsupported_parameter);
     } else if (key == "mcp_servers" && !value.is_blank()) {
       // These bring tools even where no toolset names them.
       request().tools.push_back(
