@@ -29,8 +29,8 @@ CLI::Option* add_duration(CLI::App& app, const std::string& name, http::Clock::d
       ->default_str(fmt::format("{:g}", Amount(target).count()));
 }
 
-CLI::Validator an_api() {
-  return CLI::IsMember({"chat", "responses"});
+CLI::Validator a_client_api() {
+  return CLI::IsMember({"chat", "responses", "messages"});
 }
 
 CLI::Validator up_to(int most) {
@@ -50,6 +50,10 @@ void add_upstream(CLI::App& app) {
   command.add_option("--tokens", manner.tokens, "Length of an answer")->check(up_to(1'000'000));
   add_duration<std::milli>(command, "--interval", manner.interval, "Milliseconds between streamed tokens");
   add_duration<std::ratio<1>>(command, "--silence", manner.silence, "Seconds that a long silence lasts");
+  CLI::Option* tool =
+      command.add_option("--tool", manner.tool, "In a tool loop, call the tool whose name ends so");
+  command.add_option("--arguments", manner.arguments, "With this JSON object, not a made-up one")
+      ->needs(tool);
   std::string table = "A request's model picks the scenario; any other name gets the first:\n";
   for (const Scenario& scenario : scenarios()) {
     table += fmt::format("  {:<21}{}\n", scenario.name, scenario.description);
@@ -66,9 +70,10 @@ void add_upstream(CLI::App& app) {
 
 void add_load(CLI::App& app) {
   static LoadOptions options;
-  CLI::App& command = *app.add_subcommand("load", "Time an OpenAI-compatible server under load");
+  CLI::App& command =
+      *app.add_subcommand("load", "Time an OpenAI- or Anthropic-compatible server under load");
   command.add_option("url", options.url, "Base URL, such as http://127.0.0.1:4000/v1")->required();
-  command.add_option("--api", options.api)->check(an_api());
+  command.add_option("--api", options.api)->check(a_client_api());
   command.add_option("--key-env", options.key_variable, "Environment variable that holds the API key");
   command.add_option("--ca-file", options.ca_file, "Trust these certificate authorities, not the system's");
   CLI::Option* body = command.add_option("--body", options.body_file, "Send this file as every request");
@@ -112,8 +117,12 @@ void add_compare(CLI::App& app) {
   command.add_option("workloads", options.workloads, "Default: all")
       ->check(CLI::IsMember(names))
       ->default_str("");
-  command.add_option("--client-api", options.client_api)->check(an_api());
-  command.add_option("--upstream-api", options.upstream_api, "Default: the client's")->check(an_api());
+  CLI::Option* pairs = command.add_flag("--pairs", options.pairs,
+                                        "Time every pair of APIs against Chat to Chat, without nginx");
+  command.add_option("--client-api", options.client_api)->check(a_client_api())->excludes(pairs);
+  command.add_option("--upstream-api", options.upstream_api, "Default: the client's")
+      ->check(CLI::IsMember({"chat", "responses", "messages", "gemini"}))
+      ->excludes(pairs);
   command.add_option("--rounds", options.rounds, "For each proxy and workload")->check(up_to(1000));
   add_duration<std::ratio<1>>(command, "--seconds", options.window, "Timed in each round, after a warm-up");
   command.add_option("--holdfast", options.holdfast, "The program");

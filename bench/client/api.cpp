@@ -113,6 +113,59 @@ void write_responses(const Question& question, json::Writer out) {
   out.end_object();
 }
 
+void write_messages_history(const Question& question, json::Writer& out) {
+  for (const Question::Entry& entry : question.history) {
+    if (entry.role == "system") out.field("system", entry.text);
+  }
+  out.array("messages");
+  for (const Question::Entry& entry : question.history) {
+    if (entry.role == "tool") {
+      out.splice(R"({"role":"assistant","content":[{"type":"tool_use")")
+          .field("id", call_id(question, entry));
+      out.field("name", entry.tool)
+          .field("input", json::Raw{entry.arguments})
+          .end_object()
+          .end_array()
+          .end_object();
+      out.splice(R"({"role":"user","content":[{"type":"tool_result")")
+          .field("tool_use_id", call_id(question, entry));
+      out.field("content", entry.text).end_object().end_array().end_object();
+    } else if (entry.role != "system") {
+      out.object().field("role", entry.role).field("content", entry.text).end_object();
+    }
+  }
+  out.end_array();
+}
+
+void write_messages(const Question& question, json::Writer out) {
+  // This API requires a limit.
+  constexpr std::uint64_t kUsualLimit = 4096;
+  out.object()
+      .field("model", question.model)
+      .field("max_tokens", question.max_tokens == 0 ? kUsualLimit : question.max_tokens);
+  write_messages_history(question, out);
+  if (question.stream) out.field("stream", true);
+  if (!question.tools.empty()) {
+    out.array("tools");
+    for (const Question::Tool& tool : question.tools) {
+      out.object().field("name", tool.name).field("description", tool.description);
+      out.field("input_schema", json::Raw{tool.parameters}).field("strict", true).end_object();
+    }
+    out.end_array();
+  }
+  // It cannot allow one tool without forcing it.
+  if (!question.only_tool.empty()) {
+    out.object("tool_choice").field("type", "tool").field("name", question.only_tool).end_object();
+  } else if (question.call_required) {
+    out.splice(R"("tool_choice":{"type":"any"})");
+  }
+  if (!question.schema.empty()) {
+    out.object("output_config").object("format").field("type", "json_schema");
+    out.field("schema", json::Raw{question.schema}).end_object().end_object();
+  }
+  out.end_object();
+}
+
 void read_common(json::Value message, Transcript& transcript) {
   if (const json::Value receipt = message["holdfast"]; receipt.is_set()) transcript.receipt = receipt.raw();
   if (const json::Value usage = message["usage"]; usage.is_set()) {
@@ -179,8 +232,34 @@ bool read_responses(json::Value message, Transcript& transcript) {
   return !message["output"].is_blank();
 }
 
+void read_block(json::Value block, bool is_whole, Transcript& transcript) {
+  block["text"].string().decode_to(transcript.text);
+  if (block["type"] != "tool_use") return;
+  transcript.calls.push_back(
+      {block["name"].string().str(), is_whole ? std::string(block["input"].raw()) : ""});
+}
+
+bool read_messages(json::Value message, Transcript& transcript) {
+  const json::Value delta = message["delta"];
+  if (message["type"] == "content_block_delta") {
+    delta["text"].string().decode_to(transcript.text);
+    if (!transcript.calls.empty()) transcript.calls.back().arguments += delta["partial_json"].string().str();
+    return delta["type"] != "signature_delta";
+  }
+  read_common(message, transcript);
+  if (const json::Value reason = json::either(delta, message)["stop_reason"]; reason.is_set()) {
+    transcript.ending = reason.string().str();
+  }
+  transcript.terminated |= message["type"] == "message_stop";
+  read_block(message["content_block"], false, transcript);
+  for (const json::Value block : message["content"].elements()) read_block(block, true, transcript);
+  return !message["content"].is_blank();
+}
+
 constexpr std::array kApis{ClientApi{"chat", "/chat/completions", write_chat, read_chat},
-                           ClientApi{"responses", "/responses", write_responses, read_responses}};
+                           ClientApi{"responses", "/responses", write_responses, read_responses},
+                           ClientApi{"messages", "/messages", write_messages, read_messages, "x-api-key", "",
+                                     "anthropic-version: 2023-06-01\r\n"}};
 
 }  // namespace
 

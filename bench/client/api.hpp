@@ -59,11 +59,14 @@ struct ClientApi {
   void (*write)(const Question& question, json::Writer out);
   /// Reads a whole body or one event. True if it holds output: text, reasoning or part of a call.
   bool (*read)(json::Value message, Transcript& transcript);
+  std::string_view key_field = "Authorization";
+  std::string_view key_prefix = "Bearer ";
+  std::string_view fields;  ///< other header lines that it requires
 
   [[nodiscard]] std::string body_of(const Question& question) const;
 };
 
-/// Throws unless `name` is `chat` or `responses`.
+/// Throws unless `name` is `chat`, `responses` or `messages`.
 const ClientApi& client_api(std::string_view name);
 
 }  // namespace holdfast::bench

@@ -1,6 +1,7 @@
 #include "bench/compare/command.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -21,11 +22,66 @@ using namespace std::chrono_literals;
 /// Long enough to open the connections and to fill the caches that a running proxy has filled.
 constexpr auto kWarmUp = 400ms;
 
+/// The provider that stands for an upstream API, and bears its name.
+struct Provider {
+  std::string_view api;
+  std::string_view kind;
+  std::string_view model;
+};
+
+constexpr std::array kProviders{
+    Provider{"chat", "openai", "gpt-4.1"}, Provider{"responses", "openai", "gpt-4.1"},
+    Provider{"messages", "anthropic", "claude-sonnet-4-5"}, Provider{"gemini", "gemini", "gemini-3.5-flash"}};
+
+std::string providers_at(const Upstream& upstream) {
+  std::string yaml;
+  for (const Provider& provider : kProviders) {
+    yaml += fmt::format("{0}{1}: {{kind: {2}, api: {1}, base_url: '{3}', api_key: scripted}}",
+                        yaml.empty() ? "{" : ", ", provider.api, provider.kind, upstream.base_url());
+  }
+  return yaml + "}";
+}
+
+/// A way to send a workload. Each has new text of its own, so none gains by what another left in a cache.
+struct Path {
+  Path(std::string label, const Proxy& through, const Workload& workload, std::string_view client,
+       std::string_view upstream)
+      : name(std::move(label)),
+        proxy(&through),
+        api(&client_api(client)),
+        bodies(*api, question_for(workload, upstream), workload.new_tokens, std::hash<std::string>()(name)) {}
+
+  static Question question_for(const Workload& workload, std::string_view upstream) {
+    Question question = workload.question();
+    question.model =
+        fmt::format("{}/{}", upstream, std::ranges::find(kProviders, upstream, &Provider::api)->model);
+    question.stream = workload.stream;
+    return question;
+  }
+
+  std::string name;
+  const Proxy* proxy;
+  const ClientApi* api;
+  FreshBodies bodies;
+};
+
+/// Chat to Chat is the first.
+std::vector<Path> every_pair(const Proxy& holdfast, const Workload& workload) {
+  std::vector<Path> paths;
+  for (const std::string_view client : {"chat", "responses", "messages"}) {
+    for (const Provider& provider : kProviders) {
+      paths.emplace_back(fmt::format("{} to {}", client, provider.api), holdfast, workload, client,
+                         provider.api);
+    }
+  }
+  return paths;
+}
+
 /// The load and the upstream, which share one thread and so never contend.
 class Bench {
  public:
   Bench(const CompareOptions& options, std::optional<int> proxy_cpu)
-      : options_(options), api_(client_api(options.client_api)), proxy_cpu_(proxy_cpu) {
+      : options_(options), proxy_cpu_(proxy_cpu) {
     loop_.on_termination([this] {
       interrupted_ = true;
       loop_.stop();
@@ -34,40 +90,41 @@ class Bench {
 
   Comparison compare(const Workload& workload) {
     const Upstream upstream(loop_, {.tokens = kAnswerTokens, .interval = workload.interval});
+    const auto holdfast = start_holdfast(options_.holdfast, providers_at(upstream), proxy_cpu_);
+    if (options_.pairs) return take_turns(workload, every_pair(*holdfast, workload));
     const auto nginx = start_nginx(options_.nginx, upstream.port(), proxy_cpu_);
-    const auto holdfast =
-        start_holdfast(options_.holdfast,
-                       fmt::format("{{openai: {{kind: openai, api: {}, base_url: '{}', api_key: scripted}}}}",
-                                   options_.upstream_api, upstream.base_url()),
-                       proxy_cpu_);
-    Question question = workload.question();
-    question.model = "openai/gpt-4.1";
-    question.stream = workload.stream;
-    FreshBodies bodies(api_, std::move(question), workload.new_tokens);
+    return take_turns(workload,
+                      {{"nginx", *nginx, workload, options_.client_api, options_.upstream_api},
+                       {"holdfast", *holdfast, workload, options_.client_api, options_.upstream_api}});
+  }
 
-    Comparison comparison{workload.name, bodies.next().size(), workload.rate};
-    for (std::size_t turn = 0; turn < 2 * options_.rounds; ++turn) {
-      // The two take turns to go first.
-      const bool ours = turn % 4 == 1 || turn % 4 == 2;
-      stage_ = fmt::format("{} through {}, round {} of {}", workload.name, ours ? "holdfast" : "nginx",
-                           (turn / 2) + 1, options_.rounds);
-      show_progress(stage_);
-      (ours ? comparison.holdfast : comparison.nginx)
-          .push_back(time(workload, ours ? *holdfast : *nginx, bodies, ours));
+ private:
+  Comparison take_turns(const Workload& workload, std::vector<Path> paths) {
+    Comparison comparison{workload.name, workload.rate};
+    for (Path& path : paths) comparison.series.push_back({path.name, path.bodies.next().size()});
+    for (std::size_t round = 0; round < options_.rounds; ++round) {
+      for (std::size_t turn = 0; turn < paths.size(); ++turn) {
+        // Every other round runs backwards, so that none always goes first.
+        const std::size_t index = round % 2 == 0 ? turn : paths.size() - 1 - turn;
+        stage_ = fmt::format("{} through {}, round {} of {}", workload.name, paths[index].name, round + 1,
+                             options_.rounds);
+        show_progress(stage_);
+        comparison.series[index].rounds.push_back(time(workload, paths[index]));
+      }
     }
     return comparison;
   }
 
- private:
-  Round time(const Workload& workload, const Proxy& proxy, FreshBodies& bodies, bool has_receipt) {
-    const auto check = [has_receipt](const Transcript& transcript) {
+  Round time(const Workload& workload, Path& path) {
+    const Proxy& proxy = *path.proxy;
+    const auto check = [has_receipt = path.name != "nginx"](const Transcript& transcript) {
       const std::string fault = fault_in_answer(transcript);
       return fault.empty() && has_receipt ? fault_in_receipt(transcript) : fault;
     };
     Generator generator(loop_, {.origin = origin_of(proxy.base_url),
-                                .api = &api_,
+                                .api = path.api,
                                 .key = "scripted",
-                                .next_body = [&bodies] { return bodies.next(); },
+                                .next_body = [&path] { return path.bodies.next(); },
                                 .check = check,
                                 .concurrency = workload.concurrency,
                                 .rate = workload.rate});
@@ -94,7 +151,6 @@ class Bench {
   }
 
   const CompareOptions& options_;
-  const ClientApi& api_;
   std::optional<int> proxy_cpu_;
   http::Loop loop_;
   std::string stage_;

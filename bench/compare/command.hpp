@@ -12,6 +12,7 @@ struct CompareOptions {
   std::vector<std::string> workloads;  ///< none means all
   std::string client_api = "chat";
   std::string upstream_api;  ///< empty: the client's
+  bool pairs = false;        ///< time every pair of APIs against Chat to Chat, in place of one against nginx
   std::size_t rounds = 5;
   http::Clock::duration window = std::chrono::seconds(2);  ///< timed, in each round
   std::string holdfast;

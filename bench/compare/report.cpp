@@ -40,10 +40,10 @@ double busy_share(const Round& round) {
 }
 
 /// Round by round, so that a machine whose speed drifts weighs on both sides alike.
-Spread ratio_of(const Comparison& comparison) {
-  std::vector<double> ratios(comparison.nginx.size());
-  std::ranges::transform(comparison.holdfast, comparison.nginx, ratios.begin(), std::divides(),
-                         cpu_microseconds, cpu_microseconds);
+Spread ratio_of(const Series& series, const Series& baseline) {
+  std::vector<double> ratios(series.rounds.size());
+  std::ranges::transform(series.rounds, baseline.rounds, ratios.begin(), std::divides(), cpu_microseconds,
+                         cpu_microseconds);
   return spread_of(std::move(ratios));
 }
 
@@ -51,10 +51,11 @@ bool fell_behind(const Comparison& comparison, const std::vector<Round>& rounds)
   return spread_of(rounds, throughput).median < 0.95 * comparison.rate;
 }
 
-std::string row_of(std::string_view workload, std::string_view proxy, const std::vector<Round>& rounds) {
+std::string row_of(std::string_view workload, const Series& series, int width) {
+  const std::vector<Round>& rounds = series.rounds;
   const Spread cpu = spread_of(rounds, cpu_microseconds);
-  return fmt::format("{:<9}{:<9}{:>9.1f} {:<18}{:>8.0f}{:>6.0f}%{:>9.2f}{:>9.2f}", workload, proxy,
-                     cpu.median, fmt::format("({:.1f}-{:.1f})", cpu.least, cpu.most),
+  return fmt::format("{:<9}{:<{}}{:>9.1f} {:<18}{:>8.0f}{:>6.0f}%{:>9.2f}{:>9.2f}", workload, series.name,
+                     width, cpu.median, fmt::format("({:.1f}-{:.1f})", cpu.least, cpu.most),
                      spread_of(rounds, throughput).median, 100 * spread_of(rounds, busy_share).median,
                      spread_of(rounds, &Round::median_ms).median, spread_of(rounds, &Round::p99_ms).median);
 }
@@ -64,7 +65,10 @@ void write_spread(std::string_view name, const Spread& spread, json::Writer& out
   out.end_object();
 }
 
-void write_proxy(const Comparison& comparison, const std::vector<Round>& rounds, json::Writer& out) {
+void write_series(const Comparison& comparison, const Series& series, json::Writer& out) {
+  const std::vector<Round>& rounds = series.rounds;
+  out.object(series.name).field("request_bytes", series.request_bytes);
+  write_spread("cpu_over_baseline", ratio_of(series, comparison.series.front()), out);
   write_spread("cpu_us_per_request", spread_of(rounds, cpu_microseconds), out);
   write_spread("requests_per_second", spread_of(rounds, throughput), out);
   out.field("fell_behind", fell_behind(comparison, rounds)).array("rounds");
@@ -81,21 +85,24 @@ void write_proxy(const Comparison& comparison, const std::vector<Round>& rounds,
 }  // namespace
 
 std::string table_of(std::span<const Comparison> comparisons, const CompareOptions& options, bool own_core) {
+  const int width = options.pairs ? 23 : 9;
   std::string table =
-      fmt::format("The proxy's own CPU time per request: median (range) over {} x {:g} s, {} to {}, {}.\n\n",
-                  options.rounds, seconds(options.window), options.client_api, options.upstream_api,
+      fmt::format("The proxy's own CPU time per request: median (range) over {} x {:g} s, {}, {}.\n\n",
+                  options.rounds, seconds(options.window),
+                  options.pairs ? "every pair of APIs" : options.client_api + " to " + options.upstream_api,
                   own_core ? "on a core of its own" : "on the one core that also runs the load");
-  table += fmt::format("{:<9}{:<9}{:>9} {:<18}{:>8}{:>7}{:>9}{:>9}  over nginx\n", "workload", "proxy",
-                       "CPU us", "", "req/s", "busy", "p50 ms", "p99 ms");
+  table += fmt::format("{:<9}{:<{}}{:>9} {:<18}{:>8}{:>7}{:>9}{:>9}  over {}\n", "workload",
+                       options.pairs ? "pair" : "proxy", width, "CPU us", "", "req/s", "busy", "p50 ms",
+                       "p99 ms", comparisons.front().series.front().name);
   for (const Comparison& comparison : comparisons) {
-    const auto remark = [&](const auto& rounds) {
-      return fell_behind(comparison, rounds) ? "  fell behind" : "";
-    };
-    const Spread ratio = ratio_of(comparison);
-    table += fmt::format("{}{}\n", row_of(comparison.workload, "nginx", comparison.nginx),
-                         remark(comparison.nginx));
-    table += fmt::format("{}  {:.2f}x ({:.2f}-{:.2f}){}\n", row_of("", "holdfast", comparison.holdfast),
-                         ratio.median, ratio.least, ratio.most, remark(comparison.holdfast));
+    for (const Series& series : comparison.series) {
+      const bool is_baseline = &series == &comparison.series.front();
+      const Spread ratio = ratio_of(series, comparison.series.front());
+      table += row_of(is_baseline ? comparison.workload : "", series, width);
+      if (!is_baseline)
+        table += fmt::format("  {:.2f}x ({:.2f}-{:.2f})", ratio.median, ratio.least, ratio.most);
+      table += fell_behind(comparison, series.rounds) ? "  fell behind\n" : "\n";
+    }
   }
   return table;
 }
@@ -103,13 +110,12 @@ std::string table_of(std::span<const Comparison> comparisons, const CompareOptio
 std::string json_of(std::span<const Comparison> comparisons, const CompareOptions& options, bool own_core) {
   Buffer text;
   json::Writer out(text);
-  out.object().field("client_api", options.client_api).field("upstream_api", options.upstream_api);
+  out.object().field("baseline", comparisons.front().series.front().name);
+  if (!options.pairs) out.field("client_api", options.client_api).field("upstream_api", options.upstream_api);
   out.field("own_core", own_core).object("workloads");
   for (const Comparison& comparison : comparisons) {
-    out.object(comparison.workload).field("request_bytes", comparison.request_bytes);
-    write_spread("cpu_over_nginx", ratio_of(comparison), out);
-    write_proxy(comparison, comparison.nginx, out.object("nginx"));
-    write_proxy(comparison, comparison.holdfast, out.object("holdfast"));
+    out.object(comparison.workload);
+    for (const Series& series : comparison.series) write_series(comparison, series, out);
     out.end_object();
   }
   out.end_object().end_object();

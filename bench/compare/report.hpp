@@ -20,13 +20,18 @@ struct Round {
   double p99_ms = 0;
 };
 
-/// Rounds with the same index ran back to back.
+/// One proxy, or one pair of APIs, under one workload.
+struct Series {
+  std::string name;
+  std::size_t request_bytes = 0;
+  std::vector<Round> rounds;
+};
+
 struct Comparison {
   std::string_view workload;
-  std::size_t request_bytes = 0;
   double rate = 0;  ///< that was offered, if it was fixed
-  std::vector<Round> nginx;
-  std::vector<Round> holdfast;
+  /// The first is the baseline. Rounds with the same index ran back to back.
+  std::vector<Series> series;
 };
 
 std::string table_of(std::span<const Comparison> comparisons, const CompareOptions& options, bool own_core);

@@ -109,7 +109,7 @@ std::span<const Workload> workloads() {
 }
 
 std::string fault_in_answer(const Transcript& transcript) {
-  if (transcript.ending != "stop" && transcript.ending != "completed")
+  if (transcript.ending != "stop" && transcript.ending != "completed" && transcript.ending != "end_turn")
     return "ended as: " + transcript.ending;
   const json::Value answer = parsed(transcript.text.padded());
   if (answer.count() != 4 || !answer["summary"].is_string() || !answer["priority"].integer() ||

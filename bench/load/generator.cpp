@@ -96,7 +96,9 @@ Generator::Generator(http::Loop& loop, Load load)
       client_(loop, load_.origin, load_.deadlines),
       timer_(loop, [this] { start_due(); }) {
   Buffer fields("Content-Type: application/json\r\nUser-Agent: holdfast-bench\r\n");
-  if (!load_.key.empty()) http::append_field(fields, "Authorization", "Bearer " + load_.key);
+  const ClientApi& api = *load_.api;
+  fields.append(api.fields);
+  if (!load_.key.empty()) http::append_field(fields, api.key_field, std::string(api.key_prefix) + load_.key);
   fields_ = fields.view();
   timer_.set(start_);
 }

@@ -30,6 +30,12 @@ Part call_to(const Prompt::Tool& tool, const Turn& turn) {
 }
 
 Part allowed_call(const Turn& turn) {
+  const Manner& manner = turn.manner;
+  for (const Prompt::Tool& tool : turn.prompt.tools) {
+    if (manner.tool.empty() || !tool.name.escaped().ends_with(manner.tool)) continue;
+    return manner.arguments.empty() ? call_to(tool, turn)
+                                    : Part{Kind::call, manner.arguments, tool.name.str()};
+  }
   return call_to(first_tool(turn.prompt, true), turn);
 }
 

@@ -15,6 +15,8 @@ struct Manner {
   http::Clock::duration interval{};                          ///< before each token of a stream
   http::Clock::duration silence = std::chrono::seconds(20);  ///< in the scenarios that fall silent
   std::string text;                                          ///< if given, said in place of made-up prose
+  std::string tool;       ///< if given, the end of the name of the allowed tool to call
+  std::string arguments;  ///< if given, what to call it with
 };
 
 /// One request, and the means to answer it in its own API.

@@ -45,7 +45,7 @@ TEST(Histogram, IsWithinOnePerCentOfTheSortedSamples) {
 }
 
 TEST(Generator, CountsEveryTokenOverAFixedNumberOfConnections) {
-  for (const char* api : {"chat", "responses"}) {
+  for (const char* api : {"chat", "responses", "messages"}) {
     const Upstream upstream({.tokens = 7});
     const Tally tally = run(upstream, api, {.stream = true}, {.key = "k", .concurrency = 3, .count = 20});
     EXPECT_EQ(tally.succeeded, 20U);
@@ -54,7 +54,8 @@ TEST(Generator, CountsEveryTokenOverAFixedNumberOfConnections) {
     EXPECT_EQ(tally.output_tokens, 20U * 7);
     EXPECT_EQ(upstream.connections(), 3U);
     const std::vector<Received> requests = upstream.requests();
-    EXPECT_EQ(requests[0].field("authorization"), "Bearer k");
+    const bool is_messages = std::string_view(api) == "messages";
+    EXPECT_EQ(requests[0].field(is_messages ? "x-api-key" : "authorization"), is_messages ? "k" : "Bearer k");
     EXPECT_NE(requests[0].body, requests[1].body);
   }
 }
@@ -83,7 +84,7 @@ TEST(Generator, TellsFailuresApart) {
 
 TEST(Workloads, HaveTheirStatedSizesAndOnlyRightAnswersPass) {
   for (const Workload& workload : workloads()) {
-    for (const char* api : {"chat", "responses"}) {
+    for (const char* api : {"chat", "responses", "messages"}) {
       Question question = workload.question();
       question.stream = workload.stream;
       const auto size =
@@ -108,17 +109,18 @@ TEST(Workloads, AReceiptMustShowTheChecks) {
 }
 
 TEST(CompareReport, TakesTheMedianOfPairedRounds) {
-  const std::vector<Comparison> comparisons{{.workload = "paced",
-                                             .rate = 100,
-                                             .nginx = {{100, 1, 0.1}, {100, 1, 0.4}, {100, 1, 0.2}},
-                                             .holdfast = {{50, 1, 0.15}, {50, 1, 0.1}, {50, 1, 0.2}}}};
+  const std::vector<Comparison> comparisons{
+      {.workload = "paced",
+       .rate = 100,
+       .series = {{.name = "nginx", .rounds = {{100, 1, 0.1}, {100, 1, 0.4}, {100, 1, 0.2}}},
+                  {.name = "holdfast", .rounds = {{50, 1, 0.15}, {50, 1, 0.1}, {50, 1, 0.2}}}}}};
   const std::string table = table_of(comparisons, {}, true);
   EXPECT_THAT(table, HasSubstr("2000.0 (1000.0-4000.0)"));
   EXPECT_THAT(table, HasSubstr("2.00x (0.50-3.00)  fell behind\n"));
 
   json::Document document;
   const json::Value paced = document.parse_copy(json_of(comparisons, {}, true)).value()["workloads"]["paced"];
-  EXPECT_DOUBLE_EQ(paced["cpu_over_nginx"]["median"].real().value(), 2);
+  EXPECT_DOUBLE_EQ(paced["holdfast"]["cpu_over_baseline"]["median"].real().value(), 2);
   EXPECT_TRUE(paced["nginx"]["fell_behind"].is_false());
 }
 
