@@ -18,7 +18,9 @@ process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
  */
 export async function startServer(program, args, env = {}) {
   const child = spawn(program, args, { env: { HOME: scratch, ...env }, stdio: ["ignore", "ignore", "pipe"] });
-  process.on("exit", () => child.kill("SIGKILL"));
+  const kill = () => child.kill("SIGKILL");
+  process.on("exit", kill);
+  child.on("close", () => process.off("exit", kill));
   let log = "";
   const exit = new Promise((settle) => child.on("close", (code, signal) => settle(code ?? signal)));
   const address = await new Promise((listening, failed) => {
@@ -41,13 +43,24 @@ export async function startServer(program, args, env = {}) {
 }
 
 /** Its tokens are a millisecond apart, so that a stream really arrives in pieces. */
-export function startUpstream() {
-  return startServer(join(build, "holdfast-bench"), ["upstream", "--interval", "1", "--tokens", "24"]);
+export function startUpstream(...options) {
+  return startServer(join(build, "holdfast-bench"), ["upstream", "--interval", "1", "--tokens", "24", ...options]);
 }
 
-export function startHoldfast(providers) {
+/** One provider for each upstream API, named after it. */
+export function providersAt(upstream) {
+  const provider = (kind, api) => ({ kind, api, base_url: upstream.url, api_key: "unused" });
+  return {
+    chat: provider("openrouter", "chat"),
+    responses: provider("openai", "responses"),
+    messages: provider("anthropic", "messages"),
+    gemini: provider("gemini", "gemini"),
+  };
+}
+
+export function startHoldfast(providers, routes) {
   const file = join(scratch, "holdfast.yaml");
-  writeFileSync(file, JSON.stringify({ listen: "127.0.0.1:0", admin: "off", threads: 2, access_log: false, providers }));
+  writeFileSync(file, JSON.stringify({ listen: "127.0.0.1:0", admin: "off", threads: 2, access_log: false, providers, routes }));
   return startServer(join(build, "holdfast"), ["serve", "--config", file]);
 }
 
