@@ -21,6 +21,10 @@ tokens::Family family_of(const Target& target) {
 
 bool takes(const SharedSetting& setting, json::Value value, const Request& request, const Target& target) {
   constexpr std::size_t kLongestLabel = 64;
+  // Other providers have tiers of their own.
+  if (setting.key == "service_tier" &&
+      !is_any_of(value.string().escaped(), {"auto", "default", "flex", "scale", "priority"}))
+    return false;
   if (setting.is_bookkeeping)
     return target.kind->takes_bookkeeping_fields && value.string().escaped().size() <= kLongestLabel;
   // OpenAI's reasoning models refuse the sampling knobs while they reason.

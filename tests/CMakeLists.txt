@@ -12,7 +12,7 @@ function(holdfast_tests folder)
 endfunction()
 
 holdfast_tests(core holdfast_core PkgConfig::pcre2)
-holdfast_tests(dialects holdfast_dialects)
+holdfast_tests(dialects holdfast_dialects holdfast_bench)
 holdfast_tests(metrics holdfast_metrics)
 holdfast_tests(proxy holdfast_proxy holdfast_bench OpenSSL::SSL ZLIB::ZLIB)
 holdfast_tests(bench holdfast_bench)

@@ -160,9 +160,9 @@ class RequestEncoder : RequestWriter {
 
   void write_content(std::string_view key, const Item& item) {
     const std::span<const Part> parts = request().parts_of(item);
-    if (parts.size() <= 1 && is_text_only(parts)) {
+    if ((parts.size() <= 1 || item.role == Role::assistant) && is_text_only(parts)) {
       out().key(key);
-      return write_joined_text(parts, "");
+      return write_joined_text(parts, R"(\n\n)");
     }
     out().array(key);
     for (const Part& part : parts) write_part(item, part);

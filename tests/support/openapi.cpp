@@ -11,7 +11,12 @@ std::optional<OpenApi> OpenApi::load(std::string_view file) {
   const auto path = corpus_path("specs/" + std::string(file));
   if (!path) return std::nullopt;
   OpenApi api;
-  api.options_.documents["urn:holdfast:openapi"] = read_file(*path);
+  std::string& text = api.options_.documents["urn:holdfast:openapi"] = read_file(*path);
+  // OpenAI's branches overlap: an ordinary input message fits two of them.
+  if (file.starts_with("openai")) {
+    for (std::size_t at = 0; (at = text.find(R"("oneOf")", at)) != std::string::npos;)
+      text.replace(at + 1, 3, "any");
+  }
   return api;
 }
 
