@@ -29,7 +29,7 @@ struct Size {
 };
 
 /// What some bytes were counted as, which is part of their key.
-enum class Use : std::uint8_t { text, reply, arguments, tool, schema };
+enum class Use : std::uint8_t { text, reply, arguments, input, tool, schema };
 
 bool is_text(const Part& part) {
   return part.kind == Part::Kind::text || part.kind == Part::Kind::refusal ||
@@ -93,7 +93,10 @@ class Counter {
   }
 
   void add_call(const Item& item) {
-    const Size arguments = text_size(item.arguments, Use::arguments);
+    const std::string_view input = item.input.raw();
+    const Size arguments =
+        input.empty() ? text_size(item.arguments, Use::arguments)
+                      : cached(input, Use::input, [&] { return measure_text(input, Use::arguments); });
     total_.tokens +=
         framing_.call + (2 * tokens::count(rules_.encoding, item.name.escaped())) + arguments.tokens;
     total_.lower_bound += arguments.least;

@@ -147,8 +147,8 @@ class StreamEncoder final : public Encoder {
       const Finish& finish = event.finishes.front();
       sse::EventWriter delta(out(), "message_delta");
       write_ending(delta.field("type", String("message_delta")).object("delta"), finish);
-      write_usage(delta.end_object(), event.usage);
-      delta.splice(finish.extras.event).field("holdfast", Raw{receipt});
+      write_usage(delta.end_object(), event.usage, receipt);
+      delta.splice(finish.extras.event);
     }
     sse::EventWriter(out(), "message_stop")
         .field("type", String("message_stop"))

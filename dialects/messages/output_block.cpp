@@ -21,7 +21,7 @@ void write_input(json::Writer& out, String arguments, bool is_cut) {
   if (input.is_object()) return void(out.field("input", input));
   out.object("input");
   // Anthropic's own advice for such text. With `{}` the client would run the tool as if nothing were wrong.
-  if (!is_cut && !arguments.empty()) out.field("INVALID_JSON", arguments);
+  if (!is_cut && !arguments.empty() && !input.is_null()) out.field("INVALID_JSON", arguments);
   out.end_object();
 }
 

@@ -29,16 +29,21 @@ Usage UsageReader::usage() const {
   return usage;
 }
 
-void write_usage(json::Writer& out, const Usage& usage) {
+void write_usage(json::Writer& out, const Usage& usage, std::string_view receipt) {
   const std::uint64_t input = usage.input.value_or(0);
   out.object("usage").field("input_tokens", input - std::min(input, usage.cached + usage.cache_write));
   out.field("cache_creation_input_tokens", usage.cache_write).field("cache_read_input_tokens", usage.cached);
   out.field("output_tokens", usage.output.value_or(0));
-  if (usage.reasoning != 0 && !usage.source["output_tokens_details"].exists())
-    out.object("output_tokens_details").field("thinking_tokens", usage.reasoning).end_object();
+  if (const json::Value details = usage.source["output_tokens_details"];
+      usage.reasoning != 0 || details.is_set() || !receipt.empty()) {
+    out.object("output_tokens_details").field("thinking_tokens", usage.reasoning);
+    out.splice(Members().collect(details, {"thinking_tokens", "holdfast"}));
+    if (!receipt.empty()) out.field("holdfast", json::Raw{receipt});
+    out.end_object();
+  }
   for (const json::Member member : usage.source.members()) {
     if (!is_any_of(member.key, {"input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens",
-                                "output_tokens", "estimated"})) {
+                                "output_tokens", "output_tokens_details", "estimated"})) {
       out.splice(member.raw());
     }
   }

@@ -19,7 +19,8 @@ class UsageReader {
   Usage read_;
 };
 
-/// Writes the `usage` member, with whatever else its source says.
-void write_usage(json::Writer& out, const Usage& usage);
+/// Writes the `usage` member, with whatever else its source says. A `receipt` goes into
+/// `output_tokens_details`, the only object that the SDK always copies whole from the end of a stream.
+void write_usage(json::Writer& out, const Usage& usage, std::string_view receipt = {});
 
 }  // namespace holdfast::messages

@@ -6,7 +6,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/openapi.hpp"
 #include "tests/support/recordings.hpp"
-#include "tests/support/relay.hpp"
+#include "tests/support/wire.hpp"
 
 namespace holdfast::test {
 namespace {
@@ -51,13 +51,13 @@ std::string foreign_request(Api api, const Seen& recorded, bool stream) {
   json::Writer out(text);
   out.object().field("model", "m").field("stream", stream).array("tools");
   for (const SeenCall& call : recorded.calls) {
-    out.object().field("type", "function");
+    out.object().field("type", api == Api::messages ? "custom" : "function");
     api == Api::chat ? out.object("function").field("name", call.name).end_object()
                      : out.field("name", call.name);
     out.end_object();
   }
   out.end_array().splice(
-      api == Api::chat
+      api != Api::responses
           ? R"("messages":[{"role":"user","content":""}],"stream_options":{"include_usage":true})"
           : R"("input":"")");
   return std::string(out.end_object().buffer().view());
@@ -81,6 +81,23 @@ Seen normalised(Api api, const Recording& recording) {
   if (recording.provider == "xai" && api == Api::chat) seen.usage->output += seen.usage->reasoning;
   seen.usage->cached = std::min(seen.usage->cached, seen.usage->input);
   seen.usage->reasoning = std::min(seen.usage->reasoning, seen.usage->output);
+  return seen;
+}
+
+std::string input_object(const std::string& arguments, bool cut) {
+  if (json_at(arguments, "").starts_with('{')) return json_at(arguments, "");
+  if (cut || arguments == "null") return json_at(arguments + "}", "");
+  return R"({"INVALID_JSON":)" + json_text(arguments) + "}";
+}
+
+/// Messages has a refusal's words as text, and a call's input as an object even if it was cut.
+Seen in_messages(Seen seen, bool stream) {
+  if (!seen.refusal.empty()) seen.ending = "content_filter";
+  seen.text += std::exchange(seen.refusal, "");
+  for (SeenCall& call : seen.calls) {
+    if (!stream) call.arguments = input_object(call.arguments, seen.ending == "length");
+    if (call.arguments.empty()) call.arguments = "{}";
+  }
   return seen;
 }
 
@@ -130,7 +147,7 @@ TEST_P(Replay, GivesTheSameAnswerUnderItsOwnRequest) {
 
 TEST_P(Replay, GivesTheSameAnswerThroughEveryClientApi) {
   each_good_recording([](const Recording& recording, const Seen& expected) {
-    for (const Api client : {Api::chat, Api::responses}) {
+    for (const Api client : kClientApis) {
       if (client == GetParam()) continue;
       for (const bool stream : {false, true}) {
         // Only their own requests show that the first was cut, and declare the others' tool search or
@@ -141,7 +158,7 @@ TEST_P(Replay, GivesTheSameAnswerThroughEveryClientApi) {
         const Relayed relayed =
             relay({client, foreign_request(client, expected, stream), GetParam()}, recording.body);
         ASSERT_FALSE(relayed.failure) << relayed.failure->message;
-        expect_same(relayed.seen, expected);
+        expect_same(relayed.seen, client == Api::messages ? in_messages(expected, stream) : expected);
       }
     }
   });
@@ -195,7 +212,8 @@ TEST_P(Replay, ResponsesClientsGetWhatOpenResponsesSpecifies) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Recordings, Replay, testing::Values(Api::chat, Api::responses, Api::gemini),
+INSTANTIATE_TEST_SUITE_P(Recordings, Replay,
+                         testing::Values(Api::chat, Api::responses, Api::messages, Api::gemini),
                          [](const auto& instance) { return std::string(name_of(instance.param)); });
 
 }  // namespace
