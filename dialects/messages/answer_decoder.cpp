@@ -1,3 +1,6 @@
+#include <bit>
+#include <cstring>
+
 #include "core/json/stencil.hpp"
 #include "dialects/errors.hpp"
 #include "dialects/messages/block_reader.hpp"
@@ -14,10 +17,16 @@ constexpr std::size_t kLongestSignature = std::size_t{16} << 20U;
 
 /// An event without its last brace and the spaces, of random number, that Anthropic puts before it.
 std::string_view unpadded(std::string_view event) {
-  const std::size_t brace = event.find_last_not_of(' ');
-  if (brace == std::string_view::npos || event[brace] != '}') return {};
-  event = event.substr(0, brace);
-  return event.substr(0, event.find_last_not_of(' ') + 1);
+  if (!event.ends_with('}')) return {};
+  event.remove_suffix(1);
+  // A word at a time, since a loop over bytes would be mispredicted on every event.
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t kSpaces = 0x2020202020202020;
+  for (std::uint64_t last = kSpaces; last == kSpaces && event.size() >= sizeof last;) {
+    std::memcpy(&last, event.end() - sizeof last, sizeof last);
+    event.remove_suffix(std::countl_zero(last ^ kSpaces) / 8);
+  }
+  return event;
 }
 
 class Decoder final : public AnswerDecoder {

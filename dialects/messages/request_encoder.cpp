@@ -23,15 +23,18 @@ bool is_plain_object(Value schema) {
          std::ranges::none_of(schema.members(), is_combinator, &json::Member::key);
 }
 
+bool admit_format(const OutputFormat& format, const Traits& traits, SchemaAllowance& allowance) {
+  return format.kind == OutputFormat::Kind::json_schema && traits.takes_schemas &&
+         allowance.admit_format(format.schema);
+}
+
 class RequestEncoder : TurnWriter {
  public:
   using TurnWriter::TurnWriter;
 
   std::expected<Outbound, Failure> encode() {
     write_model();
-    const OutputFormat& format = request().format;
-    const bool link_holds_format = format.kind == OutputFormat::Kind::json_schema && traits().takes_schemas &&
-                                   allowance_.admit_format(format.schema);
+    const bool link_holds_format = admit_format(request().format, traits(), allowance_);
     write_conversation(String(link_holds_format ? "" : format_instruction().view()));
     write_tools();
     const std::string_view effort = write_limits();
@@ -239,6 +242,11 @@ class RequestEncoder : TurnWriter {
 };
 
 }  // namespace
+
+bool holds_format(const Request& request, const Target& target) {
+  SchemaAllowance allowance;
+  return request.api == Api::messages || admit_format(request.format, traits_of(target), allowance);
+}
 
 std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target) {
   return request.api == Api::messages ? copy_request(request, target)

@@ -129,7 +129,7 @@ void TurnWriter::write_thinking(const Item& reasoning) {
 
 void TurnWriter::write_call(const Item& call) {
   open_block(Turn::assistant, R"({"type":"tool_use")");
-  write_call_id("id", call.call_id, kLongestCallId);
+  write_call_id("id", call_ids_.of_call(call.call_id), kLongestCallId);
   out().field("name", call.name).key("input");
   write_arguments_object(call);
   close_block(call.cache_control);
@@ -137,7 +137,7 @@ void TurnWriter::write_call(const Item& call) {
 
 void TurnWriter::write_result(const Item& result) {
   open_block(Turn::user, R"({"type":"tool_result")");
-  write_call_id("tool_use_id", result.call_id, kLongestCallId);
+  write_call_id("tool_use_id", call_ids_.of_result(result.call_id), kLongestCallId);
   if (result.is_error) out().field("is_error", true);
   // The mark belongs on the result, not on a block inside it.
   Value cache_control = result.cache_control;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dialects/messages/call_ids.hpp"
 #include "dialects/messages/history_writer.hpp"
 #include "dialects/messages/traits.hpp"
 
@@ -10,7 +11,7 @@ namespace holdfast::messages {
 class TurnWriter : public HistoryWriter {
  public:
   TurnWriter(const Request& request, const Target& target)
-      : HistoryWriter(request, target), traits_(traits_of(target)) {}
+      : HistoryWriter(request, target), traits_(traits_of(target)), call_ids_(request.items.size()) {}
 
  protected:
   ~TurnWriter() = default;
@@ -40,6 +41,7 @@ class TurnWriter : public HistoryWriter {
   void write_text_source(const Item& item, json::String base64);
 
   Traits traits_;
+  CallIds call_ids_;
   Turn turn_ = Turn::none;
 };
 
