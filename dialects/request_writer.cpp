@@ -108,8 +108,8 @@ String RequestWriter::effort_for_openai() {
   const std::string_view effort = reasoning_effort(request_.settings);
   // Messages turns thinking off with a budget of none, which most reasoning models have no word for.
   const bool is_implied_off = effort == "none" && request_.api == Api::messages;
-  if (effort.empty() || !(is_implied_off || family_of(target_) == tokens::Family::gpt_4))
-    return String(effort);
+  const bool is_taken = family_of(target_) != tokens::Family::gpt_4 && reasoning_budget(request_.settings);
+  if (effort.empty() || (is_taken && !is_implied_off)) return String(effort);
   if (!is_implied_off) leave_out({"", "reasoning"});
   return {};
 }

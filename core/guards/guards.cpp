@@ -39,6 +39,10 @@ void Guards::on(const Start& event) {
 }
 
 void Guards::on(const ItemStart& event) {
+  // The model went on, so the item before was not cut, whatever the upstream called it.
+  if (waiting_end_ && items_[waiting_end_->item].choice == event.choice) {
+    waiting_end_->cut = choices_[event.choice].has_cut_item = false;
+  }
   if (!proceed(kItemBytes + event.extras.subject.size())) return;
   Choice& choice = choice_at(event.choice);
   choice.last_item = event.item;

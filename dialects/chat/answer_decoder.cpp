@@ -86,7 +86,7 @@ class Decoder final : public AnswerDecoder {
       finishes.push_back(choice.finish);
       finishes.back().extras = {choice.event_extras.view(), choice.extras.view(), choice.delta_extras.view()};
     }
-    if (finishes.empty())
+    if (finishes.empty() || !choices_.front().seen)
       return terminated ? sink_.on(malformed_answer("an answer with no choices")) : void();
 
     chunk_ = {};
@@ -120,6 +120,7 @@ class Decoder final : public AnswerDecoder {
   struct Chunk {
     Value root;
     bool is_plain = true;  ///< it has nothing that we would have to rewrite or remember
+    bool has_names = false;
     bool extras_sent = false;
     std::size_t free_count = 0;
   };
@@ -133,6 +134,7 @@ class Decoder final : public AnswerDecoder {
 
   Value read_envelope(Value event) {
     Value choices;
+    int names = 0;  // of id, object, created and model, which typed clients insist on
     event_extras_.clear();
     for (const Member member : event.members()) {
       if (member.key == "choices") {
@@ -141,12 +143,16 @@ class Decoder final : public AnswerDecoder {
         read_usage_of_chunk(member.value);
       } else if (member.key == "holdfast") {
         chunk_.is_plain = false;  // the receipt of another Holdfast
-      } else if (!is_any_of(member.key, {"id", "object", "model"})) {
+      } else if (is_any_of(member.key, {"id", "object", "model"})) {
+        names += member.value.string().empty() || member.value == "chat.completion" ? 0 : 1;
+      } else {
+        names += member.key == "created" && member.value.is_number() ? 1 : 0;
         if (member.key == "x_groq" && !usage_.input) read_usage_of_chunk(member.value["usage"]);
         if (keeps_extras_ && member.key != "created") event_extras_.add(member);
         if (chunk_.free_count < free_.size()) free_[chunk_.free_count++] = member;
       }
     }
+    chunk_.has_names = names == 4;
     return choices;
   }
 
@@ -346,7 +352,8 @@ class Decoder final : public AnswerDecoder {
 
   void send_delta(Delta delta, Value source, Buffer* arguments) {
     deferred_.drain_to(sink_);
-    if (chunk_.is_plain && source.is_string() && !chunk_.root.raw().contains('\n')) {
+    if (chunk_.is_plain && (chunk_.has_names || !keeps_extras_) && source.is_string() &&
+        !chunk_.root.raw().contains('\n')) {
       stencil_.learn(chunk_.root, source, std::span(free_).first(chunk_.free_count));
       repeated_ = delta;
       repeated_arguments_ = arguments;

@@ -18,6 +18,7 @@ bool is_placement(std::string_view key) {
 }
 
 std::uint32_t part_index(Value event, const Spelling& spelling) {
+  if (spelling.index_key.empty()) return 0;
   return static_cast<std::uint32_t>(event[spelling.index_key].integer().value_or(0));
 }
 
