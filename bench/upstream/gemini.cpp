@@ -47,6 +47,8 @@ Prompt read(json::Value body, std::string_view path) {
   for (const json::Value name : calling["allowedFunctionNames"].elements()) {
     prompt.allowed->push_back(name.string());
   }
+  for (const json::Value part : body["systemInstruction"]["parts"].elements())
+    prompt.heed(part["text"].string());
   for (const json::Value turn : body["contents"].elements()) read_turn(turn, prompt);
   return prompt;
 }

@@ -33,6 +33,8 @@ Prompt read(json::Value body, std::string_view /*path*/) {
   }
   if (choice["type"] == "none") prompt.allowed.emplace();
   if (choice["type"] == "tool") prompt.allowed = {choice["name"].string()};
+  prompt.heed(body["system"].string());
+  for (const json::Value block : body["system"].elements()) prompt.heed(block["text"].string());
   for (const json::Value message : body["messages"].elements()) read_message(message, prompt);
   return prompt;
 }

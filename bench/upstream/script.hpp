@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json/value.hpp"
+#include "core/json/document.hpp"
 
 /// What the scripted upstream hears and says, in no API's spelling. It shares nothing with the proxy's
 /// dialects, so a mistake in them cannot hide behind the same mistake here.
@@ -37,6 +37,10 @@ struct Prompt {
   std::vector<State> states;
   std::string issuer;  ///< names this server and API in the state that it issues
   std::size_t tokens = 0;
+  json::Document prompted_schema;
+
+  /// As a model would, follows a system instruction that ends in "schema:" and a JSON Schema.
+  void heed(json::String instruction);
 };
 
 struct Part {

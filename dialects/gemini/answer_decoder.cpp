@@ -128,7 +128,8 @@ class Decoder final : public AnswerDecoder {
     const bool is_signed = !part["thoughtSignature"].string().empty();
     if (part["functionCall"].is_set()) return read_call(part, is_signed);
     // Any other kind of part comes from a hosted tool, and we offer none.
-    if (part["text"].exists() || part.count() == 1) read_text(part, is_signed && keeps_optional_state_);
+    if (part["text"].exists() || part["thought"].exists() || part.count() == 1)
+      read_text(part, is_signed && keeps_optional_state_);
   }
 
   void read_text(Value part, bool is_signed) {
