@@ -40,7 +40,7 @@ std::string Model::path(bool stream) const {
 std::string_view Model::level_for(std::string_view effort) const {
   if (effort == "none" || effort == "minimal") return is_pro() ? "LOW" : "MINIMAL";
   if (effort == "low") return "LOW";
-  return effort == "medium" && !(is_pro() && version_ == 30) ? "MEDIUM" : "HIGH";
+  return effort == "medium" && (!is_pro() || version_ != 30) ? "MEDIUM" : "HIGH";
 }
 
 std::int64_t Model::budget_for(std::int64_t tokens) const {

@@ -117,7 +117,7 @@ TEST_P(GeminiAnswer, TheLastRunningTotalStands) {
   EXPECT_EQ(seen.text, "xxxxxx");
   EXPECT_EQ(seen.usage, (SeenUsage{55, 12}));
 
-  chunks.push_back(R"({"usageMetadata":{"promptTokenCount":257,"candidatesTokenCount":13}})");
+  chunks.emplace_back(R"({"usageMetadata":{"promptTokenCount":257,"candidatesTokenCount":13}})");
   EXPECT_EQ(streamed(chunks).seen.usage, (SeenUsage{257, 13}));
 }
 
