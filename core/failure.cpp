@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace holdfast {
 namespace {
@@ -16,6 +17,8 @@ constexpr auto kCodes = std::to_array<CodeFacts>({
     {Code::not_found, "not_found", 404, Blame::client},
     {Code::method_not_allowed, "method_not_allowed", 405, Blame::client},
     {Code::origin_not_allowed, "origin_not_allowed", 403, Blame::client},
+    {Code::invalid_api_key, "invalid_api_key", 401, Blame::client},
+    {Code::model_not_allowed, "model_not_allowed", 403, Blame::client},
     {Code::request_too_large, "request_too_large", 413, Blame::client},
     {Code::tool_not_allowed, "tool_not_allowed", 502, Blame::model},
     {Code::tool_call_required, "tool_call_required", 502, Blame::model},
@@ -34,6 +37,18 @@ static_assert(std::ranges::all_of(kCodes, [](const CodeFacts& facts) {
 
 const CodeFacts& facts_of(Code code) {
   return kCodes.at(static_cast<std::size_t>(code));
+}
+
+std::string_view name_of(Cause cause) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"other", "bad_request", "moderated", "bad_answer", "unknown_model",
+                                       "key_refused", "out_of_credit", "rate_limited"});
+  return kNames.at(static_cast<std::size_t>(cause));
+}
+
+std::chrono::milliseconds wait_of(double seconds) {
+  constexpr double kYear = 365.0 * 24 * 60 * 60;
+  return std::chrono::milliseconds(seconds > 0 ? std::llround(std::min(seconds, kYear) * 1000) : 0);
 }
 
 std::string excerpt(std::string_view text, std::size_t limit) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,8 @@ enum class Code : std::uint8_t {
   not_found,
   method_not_allowed,
   origin_not_allowed,
+  invalid_api_key,
+  model_not_allowed,
   request_too_large,
   tool_not_allowed,
   tool_call_required,
@@ -39,6 +42,20 @@ struct CodeFacts {
 
 const CodeFacts& facts_of(Code code);
 
+/// What an upstream's error comes to, whatever its envelope, status and wording.
+enum class Cause : std::uint8_t {
+  other,        ///< the code says all that is known
+  bad_request,  ///< it will not take this request
+  moderated,    ///< its content policy will not
+  bad_answer,   ///< it found fault with its own model's output
+  unknown_model,
+  key_refused,
+  out_of_credit,
+  rate_limited,
+};
+
+std::string_view name_of(Cause cause);
+
 /// Why a request gets no answer, in no particular API.
 struct Failure {
   Code code = Code::invalid_request;
@@ -48,7 +65,8 @@ struct Failure {
   int status = 0;  ///< replaces the code's usual one
   std::string upstream_code;
   std::string upstream_type;
-  std::string retry_after;
+  Cause cause = Cause::other;
+  std::optional<std::chrono::milliseconds> retry_after;
 
   struct Overflow {
     std::uint64_t tokens;
@@ -63,6 +81,9 @@ struct Failure {
     return upstream_code.empty() ? facts_of(code).name : upstream_code;
   }
 };
+
+/// The value of a `retry_after` that an upstream gave in seconds, whatever number that was.
+std::chrono::milliseconds wait_of(double seconds);
 
 /// A peer's text, cut to a length that suits a message.
 std::string excerpt(std::string_view text, std::size_t limit = 100);

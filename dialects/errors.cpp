@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "dialects/error_cause.hpp"
 #include "dialects/members.hpp"
 
 namespace holdfast {
@@ -43,18 +44,14 @@ std::string message_of(Value body, Value error) {
   return std::string(json::either(body["detail"], body["message"]).raw());
 }
 
-/// Google gives the wait in the body, as a duration such as "48.9s". `Retry-After` takes whole seconds.
-std::string retry_delay_of(Value error) {
+/// Google gives the wait in the body, as a duration such as "48.9s".
+std::optional<std::chrono::milliseconds> retry_delay_of(Value error) {
   for (const Value detail : error["details"].elements()) {
     const std::string_view delay = detail["retryDelay"].string().escaped();
-    std::uint32_t seconds = 0;
-    const auto [rest, fault] = std::from_chars(delay.begin(), delay.end(), seconds);
-    if (fault != std::errc()) continue;
-    const bool has_fraction =
-        std::string_view(rest, delay.end()).find_first_not_of(".0s") != std::string_view::npos;
-    return std::to_string(std::uint64_t{seconds} + (has_fraction ? 1 : 0));
+    double seconds = 0;
+    if (std::from_chars(delay.begin(), delay.end(), seconds).ec == std::errc()) return wait_of(seconds);
   }
-  return {};
+  return std::nullopt;
 }
 
 /// The status that an error inside a 200 would have had on its own.
@@ -132,6 +129,7 @@ Failure decode_error(int status, Value body) {
   if (status != 429 && is_overflow(failure)) {
     return {.code = Code::context_length_exceeded, .message = failure.message, .param = failure.param};
   }
+  failure.cause = cause_of(status, failure);
   if (status / 100 == 4) failure.status = status;
   if (status == 504) failure.code = Code::upstream_timeout;
   return failure;

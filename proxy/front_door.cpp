@@ -4,12 +4,15 @@
 
 #include <fmt/core.h>
 
+#include "proxy/exchange/embedding.hpp"
 #include "proxy/exchange/exchange.hpp"
+#include "proxy/exchange/token_count.hpp"
+#include "proxy/model_list.hpp"
 
 namespace holdfast {
 namespace {
 
-enum class Job : std::uint8_t { generate, list_models };
+enum class Job : std::uint8_t { generate, count_tokens, embed, list_models };
 
 struct Endpoint {
   std::string_view path;
@@ -22,12 +25,20 @@ constexpr auto kEndpoints = std::to_array<Endpoint>({
     {"/v1/chat/completions", "POST", Api::chat, Job::generate},
     {"/v1/responses", "POST", Api::responses, Job::generate},
     {"/v1/messages", "POST", Api::messages, Job::generate},
+    {"/v1/messages/count_tokens", "POST", Api::messages, Job::count_tokens},
+    {"/v1/embeddings", "POST", Api::chat, Job::embed},
     {"/v1/models", "GET", Api::chat, Job::list_models},
 });
 
 const Endpoint* endpoint_of(const http::ServerRequest& request) {
   const auto* found = std::ranges::find(kEndpoints, request.path(), &Endpoint::path);
   return found == kEndpoints.end() ? nullptr : found;
+}
+
+/// Where the path does not say which API a client speaks, Anthropic's SDKs show it by a header.
+Api api_of(const http::ServerRequest& request, const Endpoint* endpoint) {
+  if (endpoint != nullptr && endpoint->job != Job::list_models) return endpoint->api;
+  return request.fields.find("anthropic-version") ? Api::messages : Api::chat;
 }
 
 /// For a request that goes to no model.
@@ -55,7 +66,7 @@ void answer_preflight(const RequestContext& context, const Endpoint& endpoint) {
 
 void FrontDoor::handle(http::ServerRequest& request, http::Reply& reply) {
   const Endpoint* endpoint = endpoint_of(request);
-  const RequestContext context(worker_, request, reply, endpoint != nullptr ? endpoint->api : Api::chat);
+  RequestContext context(worker_, request, reply, api_of(request, endpoint));
   if (context.has_foreign_origin()) {
     return refuse(context,
                   {.code = Code::origin_not_allowed,
@@ -65,8 +76,9 @@ void FrontDoor::handle(http::ServerRequest& request, http::Reply& reply) {
   if (endpoint == nullptr) {
     return refuse(context,
                   {.code = Code::not_found,
-                   .message = fmt::format("There is no endpoint at {}. The API's base URL ends in /v1.",
-                                          excerpt(request.path()))});
+                   .message = fmt::format(
+                       "There is no endpoint at {}. The base URL {} in /v1.", excerpt(request.path()),
+                       context.api() == Api::messages ? "for Anthropic's SDKs does not end" : "ends")});
   }
   if (request.method == "OPTIONS") return answer_preflight(context, *endpoint);
   if (request.method != endpoint->method) {
@@ -75,10 +87,16 @@ void FrontDoor::handle(http::ServerRequest& request, http::Reply& reply) {
                    .message = fmt::format("{} takes only {}.", endpoint->path, endpoint->method)},
                   fmt::format("Allow: {}\r\n", endpoint->method));
   }
+  if (const std::optional<Failure> failure = context.authenticate()) {
+    return refuse(context, *failure, "WWW-Authenticate: Bearer\r\n");
+  }
   switch (endpoint->job) {
     case Job::generate: return start_exchange(context, std::move(request.body));
+    case Job::count_tokens: return start_token_count(context, std::move(request.body));
+    case Job::embed: return start_embedding(context, std::move(request.body));
     case Job::list_models:
-      reply.send(200, context.reply_fields("application/json").view(), models_);
+      reply.send(200, context.reply_fields("application/json").view(),
+                 list_models(worker_.config, context.key(), context.api()).view());
       return account_for(context, 200, nullptr);
   }
 }
@@ -87,7 +105,7 @@ void FrontDoor::reject(const http::ServerRequest& request, const http::Rejection
                        http::Reply& reply) {
   const Endpoint* endpoint = endpoint_of(request);
   const bool too_large = rejection.status == 413 || rejection.status == 431;
-  refuse(RequestContext(worker_, request, reply, endpoint != nullptr ? endpoint->api : Api::chat),
+  refuse(RequestContext(worker_, request, reply, api_of(request, endpoint)),
          {.code = too_large ? Code::request_too_large : Code::invalid_request,
           .message = rejection.message,
           .status = rejection.status});

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "proxy/exchange/request_context.hpp"
 
 namespace holdfast {
@@ -9,7 +7,7 @@ namespace holdfast {
 /// Sends each client request to its endpoint. Nothing reaches a provider by any other path.
 class FrontDoor final : public http::Handler {
  public:
-  explicit FrontDoor(Worker& worker) : worker_(worker), models_(list_models(worker.config)) {}
+  explicit FrontDoor(Worker& worker) : worker_(worker) {}
 
   void handle(http::ServerRequest& request, http::Reply& reply) override;
   void reject(const http::ServerRequest& request, const http::Rejection& rejection,
@@ -17,7 +15,6 @@ class FrontDoor final : public http::Handler {
 
  private:
   Worker& worker_;
-  std::string models_;
 };
 
 }  // namespace holdfast

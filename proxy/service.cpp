@@ -13,13 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Under the 30 s that Kubernetes gives a pod by default.
-constexpr auto kDrainLimit = 25s;
-
 /// One thread's share of the clients.
 struct Shift {
-  Shift(const Config& config, http::Loop& loop, http::Loop& background, metrics::Shard& shard, AccessLog* log)
-      : worker(config, loop, background, shard, log), front_door(worker), server(loop, front_door) {}
+  Shift(const Worker::Shared& shared, http::Loop& loop, http::Loop& background, metrics::Shard& shard)
+      : worker(shared, loop, background, shard), front_door(worker), server(loop, front_door) {}
 
   Worker worker;
   FrontDoor front_door;
@@ -41,8 +38,8 @@ struct Service::Impl {
     if (config.access_log) access_log = std::make_unique<AccessLog>(log_descriptor);
     for (unsigned index = 0; index < config.threads; ++index) {
       http::Loop& loop = add_loop();
-      shifts.push_back(
-          std::make_unique<Shift>(config, loop, add_loop(), registry.add_shard(), access_log.get()));
+      shifts.push_back(std::make_unique<Shift>(Worker::Shared{config, cool_downs, access_log.get()}, loop,
+                                               add_loop(), registry.add_shard()));
     }
   }
   Impl(const Impl&) = delete;
@@ -77,7 +74,20 @@ struct Service::Impl {
     });
   }
 
+  void ask_to_stop() {
+    admin.begin_draining();
+    ++signals;
+    signals.notify_all();
+  }
+
+  /// A second signal ends the wait.
+  void wait_while(http::Clock::duration limit, const std::function<bool()>& condition) const {
+    const auto deadline = http::Clock::now() + limit;
+    while (signals == 1 && http::Clock::now() < deadline && condition()) std::this_thread::sleep_for(20ms);
+  }
+
   Config config;
+  CoolDowns cool_downs{config.fallback};
   metrics::Registry registry;
   std::unique_ptr<AccessLog> access_log;
   std::vector<std::unique_ptr<http::Loop>> loops;
@@ -108,13 +118,7 @@ std::expected<std::unique_ptr<Service>, std::string> Service::start(Config confi
   }
   if (failure) return std::unexpected(*failure);
   impl.port = impl.listener->port();
-  if (options.catch_signals) {
-    impl.admin_loop.on_termination([&impl] {
-      impl.admin.begin_draining();
-      ++impl.signals;
-      impl.signals.notify_all();
-    });
-  }
+  if (options.catch_signals) impl.admin_loop.on_termination([&impl] { impl.ask_to_stop(); });
   for (const auto& loop : impl.loops) impl.threads.emplace_back([&loop = *loop] { loop.run(); });
   return std::unique_ptr<Service>(new Service(std::move(owned)));
 }
@@ -131,13 +135,18 @@ void Service::wait_for_loops() const {
   for (const auto& shift : impl_->shifts) run_on(shift->worker.loop, [] {});
 }
 
+void Service::ask_to_stop() {
+  impl_->admin_loop.post([&impl = *impl_] { impl.ask_to_stop(); });
+}
+
 void Service::wait_for_termination() {
   Impl& impl = *impl_;
   impl.signals.wait(0);
+  for (const auto& shift : impl.shifts)
+    run_on(shift->worker.loop, [&shift] { shift->server.begin_draining(); });
+  impl.wait_while(impl.config.shutdown.delay, [] { return true; });
   run_on(impl.shifts.front()->worker.loop, [&impl] { impl.listener.reset(); });
-  const auto deadline = http::Clock::now() + kDrainLimit;
-  while (impl.signals == 1 && http::Clock::now() < deadline && impl.is_busy())
-    std::this_thread::sleep_for(20ms);
+  impl.wait_while(impl.config.shutdown.drain, [&impl] { return impl.is_busy(); });
 }
 
 }  // namespace holdfast

@@ -30,8 +30,10 @@ class Service {
   /// Returns once every worker has finished the step that it was in.
   void wait_for_loops() const;
 
-  /// Needs `catch_signals`. Returns after SIGINT or SIGTERM, once the requests in flight have finished, 25 s
-  /// have passed, or a second signal has come.
+  /// Does what SIGINT and SIGTERM do under `catch_signals`. Any thread may call it.
+  void ask_to_stop();
+  /// Returns after `ask_to_stop`, once the requests in flight have finished, the time to drain has passed, or
+  /// it is called again.
   void wait_for_termination();
 
  private:

@@ -36,9 +36,22 @@ void print_routes(const Config& config, std::ostream& out) {
   for (const auto& [name, route] : config.routes) {
     out << "route " << name << ":\n";
     for (const LinkConfig& link : route.links) {
-      out << describe_link(config.providers[link.provider], link.model) << '\n';
+      out << describe_link(config.providers[link.provider], link.model);
+      out << (link.weight == 0 ? "" : fmt::format(", weight {}", link.weight)) << '\n';
     }
   }
+}
+
+void print_keys(const Keyring& keyring, std::ostream& out) {
+  std::multiset<std::string> lines;
+  for (const ClientKey& key : keyring.keys()) {
+    std::vector<std::string> grants(key.routes.begin(), key.routes.end());
+    grants.insert(grants.end(), key.links.begin(), key.links.end());
+    for (const std::string& prefix : key.link_prefixes) grants.push_back(prefix + '*');
+    if (!key.is_restricted) grants.emplace_back("every model");
+    lines.insert(fmt::format("key {}: {}\n", key.name, fmt::join(grants, ", ")));
+  }
+  for (const std::string& line : lines) out << line;
 }
 
 }  // namespace
@@ -50,6 +63,7 @@ int check(const ConfigOptions& options, const Console& console) {
                              config->admin ? config->admin->str() : "off", config->threads);
   print_providers(*config, console.out);
   print_routes(*config, console.out);
+  print_keys(config->keyring, console.out);
   console.out << "The configuration is valid.\n";
   return kSuccess;
 }

@@ -7,8 +7,8 @@
 #include "dialects/dialect.hpp"
 #include "dialects/profiles/models.hpp"
 #include "proxy/cli/commands.hpp"
+#include "proxy/config/names.hpp"
 #include "proxy/config/text.hpp"
-#include "proxy/exchange/links.hpp"
 
 namespace holdfast::cli {
 namespace {

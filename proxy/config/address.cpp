@@ -48,8 +48,8 @@ std::expected<Address, std::string> parse_listen_address(std::string_view text, 
   auto address = Address::parse(text);
   if (!address || address->is_loopback() || open_to_network) return address;
   return std::unexpected(
-      "anyone who can reach this interface could spend your providers' keys; listen on loopback, or accept "
-      "that with \"auth: none\" in the configuration file");
+      "anyone who can reach this interface could spend your providers' keys; listen on loopback, or put "
+      "\"keys\" or \"auth: none\" in the configuration file");
 }
 
 std::expected<std::optional<Address>, std::string> parse_admin_address(std::string_view text) {

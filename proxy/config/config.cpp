@@ -16,7 +16,7 @@ constexpr auto kAggregatorPrefixes = std::to_array<std::string_view>(
 bool lacks_needed_key(const ProviderConfig& provider) {
   const bool hosted =
       profile_of(provider.kind).default_base_url.starts_with("https://" + provider.origin.authority + "/");
-  return hosted && provider.api_key.empty() && !provider.forward_client_key;
+  return hosted && provider.api_key.empty() && !provider.forward_client_key && provider.headers.empty();
 }
 
 void warn_of_hidden_prefixes(const Config& config, const ProviderConfig& aggregator,
@@ -35,6 +35,11 @@ Api upstream_api(const ProviderConfig& provider, Api client) {
   const KindProfile& kind = profile_of(provider.kind);
   return provider.api.value_or(client == Api::responses && kind.serves_responses_well ? client
                                                                                       : kind.own_api);
+}
+
+std::string_view key_header_of(Api api) {
+  if (api == Api::messages) return "x-api-key";
+  return api == Api::gemini ? "x-goog-api-key" : "authorization";
 }
 
 ModelFacts facts_of(const ProviderConfig& provider, std::string_view model) {

@@ -13,6 +13,7 @@
 #include "dialects/profiles/kind.hpp"
 #include "dialects/profiles/models.hpp"
 #include "proxy/config/address.hpp"
+#include "proxy/config/keyring.hpp"
 #include "proxy/http/client.hpp"
 
 namespace holdfast {
@@ -23,6 +24,12 @@ struct ModelConfig {
   std::optional<std::uint64_t> max_output_tokens;
   std::optional<tokens::Encoding> tokenizer;
   std::optional<Price> price;
+  std::string vectors_of;  ///< the embedding model that this name stands for
+};
+
+struct Header {
+  std::string name;  ///< in lower case
+  std::string value;
 };
 
 struct ProviderConfig {
@@ -32,6 +39,8 @@ struct ProviderConfig {
   http::Origin origin;
   std::string api_key;
   bool forward_client_key = false;
+  std::vector<Header> headers;
+  std::vector<std::string> secrets;  ///< whatever we send it that its errors must not repeat
   http::Deadlines deadlines;
   std::map<std::string, ModelConfig, std::less<>> models;
 };
@@ -39,17 +48,32 @@ struct ProviderConfig {
 struct LinkConfig {
   std::size_t provider = 0;  ///< index into `Config::providers`
   std::string model;
+  std::uint32_t weight = 0;  ///< neighbours in a route that have one are equals
 };
 
 struct RouteConfig {
   std::vector<LinkConfig> links;
 };
 
+struct FallbackConfig {
+  unsigned attempts = 8;
+  /// From the request to its first content, over all attempts.
+  http::Clock::duration timeout = 2 * http::Deadlines().first_byte;
+  unsigned failures = 3;  ///< in a row, before a link cools down
+  http::Clock::duration cool_down = std::chrono::seconds(30);
+};
+
+struct ShutdownConfig {
+  http::Clock::duration delay{};  ///< for which new connections are still taken
+  /// Under the 30 s that Kubernetes gives a pod by default.
+  http::Clock::duration drain = std::chrono::seconds(25);
+};
+
 /// Checked and complete. It is read by every thread and never changes.
 struct Config {
   Address listen{"127.0.0.1", 4000};
   std::optional<Address> admin = Address{"127.0.0.1", 4001};
-  bool open_to_network = false;  ///< `auth: none`
+  bool open_to_network = false;  ///< there are keys, or `auth: none`
   unsigned threads = 1;
   bool access_log = true;
   std::vector<std::string> allowed_origins;  ///< as browsers send them: lower case, no path
@@ -57,10 +81,16 @@ struct Config {
   std::vector<ProviderConfig> providers;
   std::optional<std::size_t> default_provider;
   std::map<std::string, RouteConfig, std::less<>> routes;
+  FallbackConfig fallback;
+  ShutdownConfig shutdown;
+  Keyring keyring;
 };
 
 /// The API on which `provider` is called for a client that speaks `client`.
 Api upstream_api(const ProviderConfig& provider, Api client);
+
+/// The header in which `api` takes a key, in lower case.
+std::string_view key_header_of(Api api);
 
 /// The built-in facts, overlaid with the operator's. Takes a search: ask once per link.
 ModelFacts facts_of(const ProviderConfig& provider, std::string_view model);

@@ -24,7 +24,7 @@ Provider from_key(Kind kind, std::string_view value) {
   auto key = config::parse_api_key(value);
   if (!key) return std::unexpected(key.error());
   Provider provider = provider_at(kind, profile_of(kind).default_base_url);
-  if (provider) provider->api_key = std::move(*key);
+  if (provider) provider->api_key = provider->secrets.emplace_back(std::move(*key));
   return provider;
 }
 

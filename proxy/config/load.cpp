@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include "proxy/config/cpus.hpp"
+#include "proxy/config/keys.hpp"
 #include "proxy/config/provider.hpp"
 #include "proxy/config/setting.hpp"
 #include "proxy/config/text.hpp"
@@ -15,6 +16,8 @@ namespace {
 using config::Setting;
 
 constexpr std::uint64_t kMostThreads = 1024;
+constexpr std::uint64_t kMostAttempts = 100;
+constexpr std::uint64_t kLargestWeight = 1'000'000;
 
 std::vector<std::string_view> provider_names(const Config& config) {
   std::vector<std::string_view> names;
@@ -25,6 +28,9 @@ std::vector<std::string_view> provider_names(const Config& config) {
 
 void read_providers(const Setting& setting, Config& config) {
   for (const Setting& entry : setting.entries()) config.providers.push_back(config::read_provider(entry));
+  // Time enough for the slowest provider to fall silent and for another to answer.
+  for (const ProviderConfig& provider : config.providers)
+    config.fallback.timeout = std::max(config.fallback.timeout, 2 * provider.deadlines.first_byte);
 }
 
 std::size_t provider_index(const Setting& setting, std::string_view name, const Config& config) {
@@ -44,11 +50,23 @@ LinkConfig read_link(const Setting& setting, const Config& config) {
   return {.provider = provider_index(setting, provider, config), .model = model};
 }
 
+LinkConfig read_weighted_link(const Setting& setting, const Config& config) {
+  if (!setting.is_mapping()) return read_link(setting, config);
+  LinkConfig link;
+  setting.read({
+      {"link", [&](const Setting& s) { link = read_link(s, config); }},
+      {"weight",
+       [&](const Setting& s) { link.weight = static_cast<std::uint32_t>(s.integer(1, kLargestWeight)); }},
+  });
+  if (link.model.empty()) setting.fail("name the link, as in {link: openai/gpt-5, weight: 3}");
+  return link;
+}
+
 void read_routes(const Setting& setting, Config& config) {
   for (const Setting& entry : setting.entries()) {
     RouteConfig& route = config.routes[entry.name()];
     const auto read_links = [&](const Setting& links) {
-      for (const Setting& link : links.items()) route.links.push_back(read_link(link, config));
+      for (const Setting& link : links.items()) route.links.push_back(read_weighted_link(link, config));
     };
     entry.read({{"links", read_links}});
     if (route.links.empty()) entry.fail("a route needs links, such as \"links: [openai/gpt-5]\"");
@@ -68,13 +86,31 @@ void read_origins(const Setting& setting, Config& config) {
   }
 }
 
+void read_fallback(const Setting& setting, FallbackConfig& fallback) {
+  setting.read({
+      {"attempts",
+       [&](const Setting& s) { fallback.attempts = static_cast<unsigned>(s.integer(1, kMostAttempts)); }},
+      {"timeout", [&](const Setting& s) { fallback.timeout = s.duration(); }},
+      {"failures",
+       [&](const Setting& s) { fallback.failures = static_cast<unsigned>(s.integer(1, kMostAttempts)); }},
+      {"cool_down", [&](const Setting& s) { fallback.cool_down = s.duration(); }},
+  });
+}
+
+void read_shutdown(const Setting& setting, ShutdownConfig& shutdown) {
+  setting.read({
+      {"delay", [&](const Setting& s) { shutdown.delay = s.duration(); }},
+      {"drain", [&](const Setting& s) { shutdown.drain = s.duration(); }},
+  });
+}
+
 Config read_config(const Setting& top) {
   static constexpr std::array<std::string_view, 1> kAuth{"none"};
   Config c{.threads = config::available_cpus()};
+  std::optional<Setting> listen;
   top.read({
       {"auth", [&](const Setting& s) { c.open_to_network = s.index_in(kAuth) == 0; }},
-      {"listen",
-       [&](const Setting& s) { c.listen = s.checked(parse_listen_address(s.text(), c.open_to_network)); }},
+      {"listen", [&](const Setting& s) { listen = s; }},
       {"admin", [&](const Setting& s) { c.admin = s.checked(parse_admin_address(s.text())); }},
       {"threads", [&](const Setting& s) { c.threads = static_cast<unsigned>(s.integer(1, kMostThreads)); }},
       {"access_log", [&](const Setting& s) { c.access_log = s.flag(); }},
@@ -83,7 +119,12 @@ Config read_config(const Setting& top) {
       {"providers", [&](const Setting& s) { read_providers(s, c); }},
       {"default_provider", [&](const Setting& s) { c.default_provider = provider_index(s, s.text(), c); }},
       {"routes", [&](const Setting& s) { read_routes(s, c); }},
+      {"fallback", [&](const Setting& s) { read_fallback(s, c.fallback); }},
+      {"shutdown", [&](const Setting& s) { read_shutdown(s, c.shutdown); }},
+      {"keys", [&](const Setting& s) { c.keyring = config::read_keys(s, c); }},
   });
+  c.open_to_network = c.open_to_network || !c.keyring.empty();
+  if (listen) c.listen = listen->checked(parse_listen_address(listen->text(), c.open_to_network));
   if (c.providers.empty()) {
     top.fail(
         "no provider is given; add one, such as:\nproviders:\n  openai:\n    api_key: ${OPENAI_API_KEY}");

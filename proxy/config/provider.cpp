@@ -41,6 +41,7 @@ ModelConfig read_model(const Setting& setting) {
       {"max_output_tokens", [&](const Setting& s) { model.max_output_tokens = s.integer(1, kMostTokens); }},
       {"tokenizer", [&](const Setting& s) { model.tokenizer = s.one_of({o200k_base, cl100k_base}); }},
       {"price", [&](const Setting& s) { model.price = read_price(s); }},
+      {"vectors_of", [&](const Setting& s) { model.vectors_of = s.text(); }},
   });
   return model;
 }
@@ -63,6 +64,32 @@ void set_key(const Setting& setting, ProviderConfig& provider, std::string_view 
     setting.fail("give only one of api_key, api_key_file and forward_client_key");
   }
   provider.api_key = setting.checked(parse_api_key(key));
+  provider.secrets.push_back(provider.api_key);
+}
+
+/// Any header or parameter may be a key, but an error about an API's version has to quote it.
+void note_secret(ProviderConfig& provider, std::string_view name, std::string_view value) {
+  if (RE2::PartialMatch(name, "(?i)version|beta")) return;
+  // After a scheme such as Bearer.
+  provider.secrets.emplace_back(value.substr(value.rfind(' ') + 1));
+}
+
+void read_headers(const Setting& setting, ProviderConfig& provider) {
+  for (const Setting& entry : setting.entries()) {
+    const Header header{lower_case(entry.name()), entry.text()};
+    if (!RE2::FullMatch(header.name, R"([\w.-]+)"))
+      entry.fail_name("a header's name is letters, digits and hyphens");
+    if (!RE2::FullMatch(header.value, "[ -~]+")) entry.fail("a header's value is ASCII");
+    if (RE2::FullMatch(header.name, "host|connection|upgrade|expect|te|content-(type|length)|.*-encoding")) {
+      entry.fail("Holdfast sets this header itself");
+    }
+    if (header.name == key_header_of(upstream_api(provider, Api::chat)) &&
+        (provider.forward_client_key || !provider.api_key.empty())) {
+      entry.fail("this header already carries the provider's key");
+    }
+    provider.headers.push_back(header);
+    note_secret(provider, header.name, header.value);
+  }
 }
 
 /// A URL without a path gets the path of the kind's own, such as /v1.
@@ -97,6 +124,8 @@ ProviderConfig read_provider(const Setting& entry) {
   std::optional<Kind> kind = kind_named(provider.name);
   std::optional<Setting> base_url;
   std::optional<Setting> ca_file;
+  std::optional<Setting> headers;
+  std::vector<Setting> query;
   entry.read({
       {"kind", [&](const Setting& s) { kind = kKindProfiles.at(s.index_in(kKindNames)).kind; }},
       {"api",
@@ -108,6 +137,8 @@ ProviderConfig read_provider(const Setting& entry) {
       {"forward_client_key", [&](const Setting& s) { provider.forward_client_key = s.flag(); }},
       {"api_key", [&](const Setting& s) { set_key(s, provider, s.text()); }},
       {"api_key_file", [&](const Setting& s) { set_key(s, provider, s.file_contents()); }},
+      {"headers", [&](const Setting& s) { headers = s; }},
+      {"query", [&](const Setting& s) { query = s.entries(); }},
       {"timeouts", [&](const Setting& s) { read_timeouts(s, provider.deadlines); }},
       {"models", [&](const Setting& s) { read_models(s, provider); }},
   });
@@ -116,6 +147,9 @@ ProviderConfig read_provider(const Setting& entry) {
   provider.origin = read_origin(entry, *kind, base_url, ca_file);
   // Google serves its Chat endpoint one level down.
   if (kind == Kind::gemini && provider.api == Api::chat && !base_url) provider.origin.path += "/openai";
+  if (headers) read_headers(*headers, provider);
+  for (const Setting& parameter : query) provider.origin.add_parameter(parameter.name(), parameter.text());
+  for (const auto& [name, value] : provider.origin.parameters()) note_secret(provider, name, value);
   return provider;
 }
 

@@ -101,6 +101,10 @@ std::vector<Setting> Setting::items() const {
   return items;
 }
 
+bool Setting::is_mapping() const {
+  return node_->IsMap();
+}
+
 std::string Setting::text() const {
   if (!node_->IsScalar()) fail_type("a single value");
   const std::string& tag = node_->Tag();

@@ -38,6 +38,7 @@ class Setting {
   /// The values of a mapping whose keys the operator chooses.
   [[nodiscard]] std::vector<Setting> entries() const;
   [[nodiscard]] std::vector<Setting> items() const;
+  [[nodiscard]] bool is_mapping() const;
   /// The key under which this value stands.
   [[nodiscard]] const std::string& name() const { return name_; }
 

@@ -1,6 +1,7 @@
 #include "proxy/exchange/account.hpp"
 
 #include <ctime>
+#include <functional>
 
 #include <fmt/compile.h>
 
@@ -81,6 +82,7 @@ void log_request(AccessLog& log, const Account& account) {
   write_time(out.object());
   out.field("request_id", account.request_id).field("method", excerpt(account.method));
   out.field("path", excerpt(account.path)).field("status", account.status);
+  if (!account.key_name.empty()) out.field("key", account.key_name);
   if (account.failure != nullptr) out.field("error", String(facts_of(account.failure->code).name));
   write_milliseconds(out, "duration_ms", http::Clock::now() - account.started);
   if (account.admission != nullptr && !account.admission->request.models.empty()) {
@@ -88,13 +90,15 @@ void log_request(AccessLog& log, const Account& account) {
     out.field("model", excerpt(request.models.front().str())).field("stream", request.stream);
   }
   if (!account.attempts.empty()) {
-    const AttemptRecord& last = account.attempts.back();
+    const auto called =
+        std::find_if(account.attempts.rbegin(), account.attempts.rend(), std::mem_fn(&AttemptRecord::called));
+    const AttemptRecord& last = called != account.attempts.rend() ? *called : account.attempts.back();
     out.field("link", last.candidate->link->name).field("outcome", String(last.outcome()));
     out.field("attempts", std::ranges::count_if(account.attempts, &AttemptRecord::called));
     if (last.first_content)
       write_milliseconds(out, "first_content_ms", *last.first_content - account.started);
     out.field("input_tokens", last.usage ? last.usage->input.value_or(0) : last.candidate->input.tokens);
-    if (last.usage) out.field("output_tokens", last.usage->output.value_or(0));
+    if (last.usage && last.usage->output) out.field("output_tokens", *last.usage->output);
   }
   log.write(out.end_object().buffer().view());
 }

@@ -14,6 +14,7 @@ struct Account {
   std::string_view method;
   std::string_view path;
   std::string_view api;  ///< a constant
+  std::string_view key_name;
   int status = 0;
   const Failure* failure = nullptr;
   http::Clock::time_point started;

@@ -4,22 +4,59 @@
 
 #include <fmt/core.h>
 
+#include "dialects/embeddings.hpp"
+
 namespace holdfast {
 namespace {
 
-void add_candidate(Admission& admission, const std::shared_ptr<const Link>& link) {
+tokens::InputCount count_for(const Admission& admission, const Link& link, Api api) {
+  const tokens::Rules& rules = link.facts.counting;
+  for (const Candidate& other : admission.candidates) {
+    if (other.target.api == api && other.link->facts.counting == rules) return other.input;
+  }
+  return admission.job == Admission::Job::embed ? embeddings::count_input(admission.request, rules)
+                                                : tokens::count_input(admission.request, rules, api);
+}
+
+void add_candidate(Admission& admission, const std::shared_ptr<const Link>& link, std::uint32_t rank) {
   std::vector<Candidate>& candidates = admission.candidates;
   if (std::ranges::any_of(candidates, [&](const Candidate& other) { return other.link->name == link->name; }))
     return;
   const Target target{upstream_api(*link->provider, admission.api), &profile_of(link->provider->kind),
                       link->model, &link->facts, link->issuer};
-  const auto alike = std::ranges::find_if(candidates, [&](const Candidate& other) {
-    return other.target.api == target.api && other.link->facts.counting == link->facts.counting;
-  });
-  const tokens::InputCount input =
-      alike != candidates.end() ? alike->input
-                                : tokens::count_input(admission.request, link->facts.counting, target.api);
-  candidates.push_back({link, target, input});
+  candidates.push_back({link, target, count_for(admission, *link, target.api), rank});
+}
+
+/// Adds those links of `chain` that the key allows, and says whether there are any.
+bool add_chain(Admission& admission, std::string_view name, const Chain& chain) {
+  std::uint32_t rank = admission.candidates.empty() ? 0 : admission.candidates.back().rank;
+  bool any_allowed = false;
+  bool follows_weight = false;
+  for (const auto& link : chain) {
+    if (link->weight == 0 || !follows_weight) ++rank;
+    follows_weight = link->weight != 0;
+    if (admission.key != nullptr && !admission.key->allows(name, link->name)) continue;
+    any_allowed = true;
+    add_candidate(admission, link, rank);
+  }
+  return any_allowed;
+}
+
+std::optional<Failure> find_candidates(Admission& admission, LinkTable& links) {
+  Buffer scratch;
+  for (const json::String model : admission.request.models) {
+    const std::string_view name = model.decode(scratch);
+    const auto chain = links.resolve(name);
+    if (!chain) return chain.error();
+    if (!admission.first_link) admission.first_link = (*chain)->front();
+    if (add_chain(admission, name, **chain)) continue;
+    return Failure{
+        .code = Code::model_not_allowed,
+        .message = fmt::format("This key may not use the model \"{}\". GET /v1/models lists what it may.",
+                               excerpt(name)),
+        .param = admission.request.body["model"] == name ? "model" : "models"};
+  }
+  return std::nullopt;
 }
 
 /// The kind of provider whose reasoning state a client of `api` is likely to hold from before it came to us.
@@ -45,19 +82,15 @@ void assign_bare_state(Admission& admission, const Config& config) {
 std::optional<Failure> try_admit(Admission& admission, LinkTable& links) {
   const auto body = parse_request_body(admission.document, admission.body.bytes);
   if (!body) return body.error();
-  auto request = decode_request(admission.api, *body);
+  auto request = admission.job == Admission::Job::embed ? embeddings::decode_request(*body)
+                                                        : decode_request(admission.api, *body);
   if (!request) return request.error();
   admission.request = std::move(*request);
   auto contract = Contract::of(admission.request);
   if (!contract) return contract.error();
   admission.contract = std::move(*contract);
 
-  Buffer scratch;
-  for (const json::String model : admission.request.models) {
-    const auto chain = links.resolve(model.decode(scratch));
-    if (!chain) return chain.error();
-    for (const auto& link : **chain) add_candidate(admission, link);
-  }
+  if (auto refusal = find_candidates(admission, links)) return refusal;
   assign_bare_state(admission, links.config());
   return std::nullopt;
 }
@@ -72,16 +105,19 @@ std::optional<std::uint64_t> Candidate::input_limit() const {
   return link->facts.max_input_tokens ? link->facts.max_input_tokens : link->facts.context_window;
 }
 
-std::optional<Failure> Candidate::overflow(const Request& request) const {
-  const std::optional<std::uint64_t> limit = input_limit();
+std::optional<Failure> Admission::overflow(const Candidate& candidate) const {
+  const std::optional<std::uint64_t> limit = candidate.input_limit();
+  const tokens::InputCount& input = candidate.input;
   if (!limit || input.lower_bound <= *limit || request.may_truncate || request.has_unseen_input)
     return std::nullopt;
-  const std::uint64_t tokens = input.exact ? input.tokens : input.lower_bound;
+  // The limit of an embedding model is for each of its inputs, and the count for all of them.
+  const bool exact = input.exact && job != Job::embed;
+  const std::uint64_t tokens = exact ? input.tokens : input.lower_bound;
   return Failure{.code = Code::context_length_exceeded,
                  .message = fmt::format(
                      "The input is too long: {}{} tokens, but the maximum context length of {} is {}.",
-                     input.exact ? "" : "at least ", tokens, link->name, *limit),
-                 .param = request.api == Api::responses ? "input" : "messages",
+                     exact ? "" : "at least ", tokens, candidate.link->name, *limit),
+                 .param = api == Api::responses || job == Job::embed ? "input" : "messages",
                  .overflow = Failure::Overflow{tokens, *limit}};
 }
 

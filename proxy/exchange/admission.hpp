@@ -18,25 +18,32 @@ struct Candidate {
   std::shared_ptr<const Link> link;
   Target target;
   tokens::InputCount input;
+  std::uint32_t rank = 0;  ///< its place as configured, which equals share
 
   /// The most input that the link takes, if that is known.
   [[nodiscard]] std::optional<std::uint64_t> input_limit() const;
-  /// Why the input cannot fit, if it certainly cannot.
-  [[nodiscard]] std::optional<Failure> overflow(const Request& request) const;
 };
 
 /// All that is worked out from a request before anything is sent. It touches no socket and no worker, so a
 /// large request can be admitted off the event loop.
 struct Admission {
-  /// Fills in the rest from `api` and `body`, or sets `refusal`.
-  void admit(LinkTable& links);
+  enum class Job : std::uint8_t { generate, count_tokens, embed };
 
+  /// Fills in the rest from the first four members, or sets `refusal`.
+  void admit(LinkTable& links);
+  /// Why the input cannot fit, if it certainly cannot.
+  [[nodiscard]] std::optional<Failure> overflow(const Candidate& candidate) const;
+
+  Job job = Job::generate;
   Api api = Api::chat;
+  const ClientKey* key = nullptr;
   http::Body body;
   json::Document document;
   Request request;
   Contract contract;
-  std::vector<Candidate> candidates;
+  std::vector<Candidate> candidates;  ///< those that the key allows; never empty without a refusal
+  /// The first link that the request names, whichever is called first.
+  std::shared_ptr<const Link> first_link;
   std::optional<Failure> refusal;
 };
 

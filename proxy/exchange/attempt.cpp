@@ -1,29 +1,10 @@
 #include "proxy/exchange/attempt.hpp"
 
-#include <fmt/core.h>
-
 namespace holdfast {
 namespace {
 
 constexpr std::chrono::milliseconds kLastChunkGrace{500};
 constexpr std::size_t kLargestPreamble = std::size_t{1} << 20U;
-
-Failure failure_of(const http::CallError& error, std::string_view link, bool had_head) {
-  using enum http::CallError::Kind;
-  Code code = Code::upstream_error;
-  if (error.kind == timeout || error.kind == connect_timeout) code = Code::upstream_timeout;
-  if (error.kind == closed && had_head) code = Code::upstream_stream_cut;
-  return {.code = code, .message = fmt::format("The call to {} failed: {}.", link, error.message)};
-}
-
-/// Some upstreams quote the key that they refuse.
-void redact(std::string& text, std::string_view secret) {
-  constexpr std::size_t kShortestSecret = 8;
-  if (secret.size() < kShortestSecret) return;
-  for (std::size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at + 1)) {
-    text.replace(at, secret.size(), "[redacted]");
-  }
-}
 
 }  // namespace
 
@@ -39,7 +20,6 @@ Attempt::Attempt(Owner& owner, const Admission& admission, AttemptRecord& record
               *this, record.findings) {}
 
 void Attempt::start(http::Client& client, http::ClientRequest request) {
-  record_.called = true;
   call_ = client.call(std::move(request), *this);
 }
 
@@ -51,16 +31,7 @@ void Attempt::cancel() {
 
 void Attempt::on_head(int status, const http::Fields& fields) {
   record_.accepted = status / 100 == 2;
-  for (std::size_t index = 0; index < fields.size(); ++index) {
-    const auto [name, value] = fields[index];
-    if (http::equals_ignoring_case(name.substr(0, 12), "x-ratelimit-")) {
-      http::append_field(passed_fields_, name, value);
-    } else if (http::equals_ignoring_case(name, "x-request-id")) {
-      http::append_field(passed_fields_, "X-Upstream-Request-Id", value);
-    } else if (!record_.accepted && http::equals_ignoring_case(name, "retry-after")) {
-      retry_after_ = value;
-    }
-  }
+  head_ = UpstreamHead(status, fields);
   reader_.emplace(admission_.request, record_.candidate->target, status, guards_);
 }
 
@@ -77,10 +48,9 @@ void Attempt::on_complete() {
 }
 
 void Attempt::on_error(const http::CallError& error) {
-  using enum http::CallError::Kind;
   owner_.on_output_coming();
-  if (!reader_) record_.accepted = error.kind != unreachable && error.kind != connect_timeout;
-  Failure failure = failure_of(error, record_.candidate->link->name, reader_.has_value());
+  record_.accepted = head_.accepted_despite(error);
+  Failure failure = head_.failure_of(error, record_.candidate->link->name);
   reader_ ? reader_->abandon(std::move(failure)) : guards_.on(std::move(failure));
   report();
 }
@@ -125,11 +95,7 @@ void Attempt::on(const End& event) {
 void Attempt::on(Failure failure) {
   record_.ended = http::Clock::now();
   if (failure.blame() == Blame::model || record_.first_content) record_.usage = guards_.usage_so_far();
-  if (!retry_after_.empty()) failure.retry_after = std::move(retry_after_);
-  for (std::string* text :
-       {&failure.message, &failure.param, &failure.upstream_code, &failure.upstream_type}) {
-    redact(*text, record_.candidate->link->provider->api_key);
-  }
+  if (head_.retry_after) failure.retry_after = head_.retry_after;
   record_.failure = std::move(failure);
 }
 

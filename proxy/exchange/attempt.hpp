@@ -4,7 +4,7 @@
 #include "core/guards/guards.hpp"
 #include "dialects/answer_reader.hpp"
 #include "proxy/exchange/attempt_record.hpp"
-#include "proxy/http/client.hpp"
+#include "proxy/exchange/upstream_head.hpp"
 
 namespace holdfast {
 
@@ -34,12 +34,14 @@ class Attempt final : public http::ResponseSink, EventSink {
   void start(http::Client& client, http::ClientRequest request);
   /// The client has left.
   void cancel();
+  /// Ends the call as if the connection had met `error`.
+  void give_up(const http::CallError& error) { on_error(error); }
   void pause() { call_.pause(); }
   void resume() { call_.resume(); }
 
   [[nodiscard]] bool is_over() const { return record_.ending || record_.failure; }
   /// The upstream's header lines that the client should see.
-  [[nodiscard]] std::string_view passed_fields() const { return passed_fields_.view(); }
+  [[nodiscard]] std::string_view passed_fields() const { return head_.passed_fields.view(); }
 
  private:
   void on_head(int status, const http::Fields& fields) override;
@@ -72,8 +74,7 @@ class Attempt final : public http::ResponseSink, EventSink {
   std::optional<AnswerReader> reader_;
   /// What comes before the first content, so that another link can still start afresh.
   EventQueue preamble_;
-  Buffer passed_fields_;
-  std::string retry_after_;
+  UpstreamHead head_;
   http::Call call_;
 };
 

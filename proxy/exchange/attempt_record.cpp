@@ -3,7 +3,7 @@
 namespace holdfast {
 
 std::string_view AttemptRecord::outcome() const {
-  if (failure) return failure->status == 429 ? "rate_limited" : facts_of(failure->code).name;
+  if (failure) return failure->cause != Cause::other ? name_of(failure->cause) : facts_of(failure->code).name;
   if (!ending) return "cancelled";
   if (ending == Ending::length) return "truncated";
   return ending == Ending::refusal || ending == Ending::filtered ? "refusal" : "ok";

@@ -2,13 +2,24 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "dialects/embeddings.hpp"
+#include "proxy/exchange/credentials.hpp"
+#include "proxy/exchange/order.hpp"
 #include "proxy/exchange/upstream_fields.hpp"
 
 namespace holdfast {
 namespace {
 
 bool has_hosted_tools(const Request& request) {
-  return request.body["web_search_options"].is_set() ||
+  // A stored prompt may declare some that we cannot see.
+  const auto brings_tools = [](const json::Member& member) {
+    return member.key == "web_search_options"
+               ? member.value.is_set()
+               : (member.key == "mcp_servers" || member.key == "prompt") && !member.value.is_blank();
+  };
+  return std::ranges::any_of(request.body.members(), brings_tools) ||
          std::ranges::any_of(request.tools,
                              [](const Tool& tool) { return tool.kind == Tool::Kind::built_in; });
 }
@@ -17,37 +28,41 @@ bool is_overflow(const AttemptRecord& attempt) {
   return attempt.failure->code == Code::context_length_exceeded;
 }
 
+/// Any other link would say the same. An error inside a 200 or a 5xx is too often the provider's own trouble.
+bool is_clients_mistake(const AttemptRecord& attempt) {
+  const Failure& failure = *attempt.failure;
+  return failure.cause == Cause::bad_request && !attempt.accepted &&
+         (failure.status == 400 || failure.status == 422);
+}
+
+/// Aggregators put the maker before a model's name.
+std::string_view vectors_of(const Link& link) {
+  const auto given = link.provider->models.find(link.model);
+  const bool renamed = given != link.provider->models.end() && !given->second.vectors_of.empty();
+  const std::string_view model = renamed ? given->second.vectors_of : link.model;
+  return model.substr(model.rfind('/') + 1);
+}
+
 }  // namespace
 
-Plan::Plan(const Admission& admission, const RequestContext& context)
-    : admission_(admission), context_(context) {
+Plan::Plan(Admission& admission, const RequestContext& context)
+    : admission_(admission),
+      context_(context),
+      deadline_(context.started() + context.worker().config.fallback.timeout) {
+  arrange(admission, context);
   attempts_.reserve(admission.candidates.size());
 }
 
 std::optional<Plan::Step> Plan::next() {
   if (!may_go_on()) return std::nullopt;
-  while (attempts_.size() < admission_.candidates.size()) {
+  while (has_links_left()) {
     const Candidate& candidate = admission_.candidates[attempts_.size()];
-    std::optional<Failure> refusal = obstacle(candidate);
     AttemptRecord& record =
-        attempts_.emplace_back(AttemptRecord{.candidate = &candidate, .failure = std::move(refusal)});
+        attempts_.emplace_back(AttemptRecord{.candidate = &candidate, .failure = obstacle(candidate)});
     if (record.failure) continue;
-    auto outbound = encode_request(admission_.request, candidate.target);
-    if (!outbound) {
-      record.failure = std::move(outbound.error());
-      continue;
-    }
-    record.left_out = std::move(outbound->left_out);
-    record.started = http::Clock::now();
-    last_call_ = &record;
-    write_fields(candidate);
-    path_ = std::move(outbound->path);
-    return Step{record,
-                *context_.worker().upstreams[candidate.link->provider_index].client,
-                {.path = path_,
-                 .fields = fields_.view(),
-                 .body = std::move(outbound->body),
-                 .repeatable = !has_hosted_tools(admission_.request)}};
+    auto outbound = encode_for(candidate);
+    if (outbound) return begin_call(record, std::move(*outbound));
+    record.failure = std::move(outbound.error());
   }
   return std::nullopt;
 }
@@ -56,32 +71,95 @@ bool Plan::may_go_on() const {
   if (last_call_ == nullptr) return true;
   // Hosted tools have fees and side effects.
   if (last_call_->accepted && has_hosted_tools(admission_.request)) return false;
-  const int status = last_call_->failure->status;
-  return status != 400 && status != 422;
+  return !is_clients_mistake(*last_call_) && calls_ < context_.worker().config.fallback.attempts &&
+         http::Clock::now() < deadline_;
 }
 
 std::optional<Failure> Plan::obstacle(const Candidate& candidate) const {
-  const ProviderConfig* provider = candidate.link->provider;
-  if (provider->forward_client_key && provider != admission_.candidates.front().link->provider) {
-    return Failure{.code = Code::unsupported_parameter,
-                   .message = "The client's key is for the first link's provider, and goes to no other.",
-                   .param = "models"};
+  const Link& link = *candidate.link;
+  const auto unfit = [&](std::string_view why) {
+    return Failure{
+        .code = Code::unsupported_parameter,
+        .message = fmt::format("{} cannot stand in for {}: {}.", link.name, admission_.first_link->name, why),
+        .param = "model"};
+  };
+  if (link.provider->forward_client_key && !takes_client_key(admission_, link))
+    return unfit("the client's key is for the first link's provider, and goes to no other");
+  if (admission_.job == Admission::Job::embed && vectors_of(link) != vectors_of(*admission_.first_link))
+    return unfit("the vectors of different models do not mix");
+  if (const auto limit = candidate.input_limit(); limit && *limit <= outgrown_limit_) {
+    return Failure{.code = Code::context_length_exceeded,
+                   .message = fmt::format("The context window of {} is no larger.", link.name)};
   }
-  return candidate.overflow(admission_.request);
+  return admission_.overflow(candidate);
 }
 
-void Plan::write_fields(const Candidate& candidate) {
-  fields_.assign(context_.worker().upstreams[candidate.link->provider_index].fields.view());
+std::expected<Outbound, Failure> Plan::encode_for(const Candidate& candidate) const {
+  return admission_.job == Admission::Job::embed
+             ? embeddings::encode_request(admission_.request, candidate.target)
+             : encode_request(admission_.request, candidate.target);
+}
+
+Plan::Step Plan::begin_call(AttemptRecord& record, Outbound outbound) {
+  const Candidate& candidate = *record.candidate;
+  const Worker::Upstream& upstream = context_.worker().upstreams[candidate.link->provider_index];
+  record.left_out = std::move(outbound.left_out);
+  record.called = true;
+  record.started = http::Clock::now();
+  last_call_ = &record;
+  ++calls_;
+  client_key_ = forwarded_key(admission_, candidate, context_);
+  fields_.assign(upstream.fields.view());
   append_client_fields(fields_, *candidate.link->provider, candidate.target.api, admission_.api,
-                       context_.client_fields());
+                       context_.client_fields(), client_key_);
+  path_ = std::move(outbound.path);
+  return {record,
+          *upstream.client,
+          {.path = path_,
+           .fields = fields_.view(),
+           .body = std::move(outbound.body),
+           .repeatable = !has_hosted_tools(admission_.request)}};
+}
+
+void Plan::conclude() {
+  AttemptRecord& record = *last_call_;
+  const Link& link = *record.candidate->link;
+  CoolDowns& cool_downs = context_.worker().cool_downs;
+  if (!record.failure) return cool_downs.note_success(health_id(link, client_key_), record.ended);
+  cool_downs.note_failure(health_id(link, client_key_), *record.failure, record.ended);
+  if (is_overflow(record))
+    outgrown_limit_ = std::max(outgrown_limit_, record.candidate->input_limit().value_or(0));
+  for (const std::string& secret : link.provider->secrets) redact(*record.failure, secret);
+  redact(*record.failure, client_key_);
+}
+
+http::CallError Plan::expiry() const {
+  const std::chrono::duration<double> limit = context_.worker().config.fallback.timeout;
+  return {http::CallError::Kind::timeout,
+          fmt::format("no content within the {:g} s that a request may take", limit.count())};
 }
 
 const AttemptRecord& Plan::failure_to_show() const {
   if (last_call_ != nullptr && last_call_->first_content) return *last_call_;
-  // An overflow is something that the client can mend, whatever went wrong afterwards.
-  if (const auto overflow = std::ranges::find_if(attempts_, is_overflow); overflow != attempts_.end())
-    return *overflow;
-  return last_call_ != nullptr ? *last_call_ : attempts_.front();
+  // A link that was passed over after the last call says nothing of why that call failed.
+  const std::span<const AttemptRecord> telling =
+      last_call_ != nullptr ? attempts().first(last_call_ - attempts_.data() + 1) : attempts();
+
+  // An overflow is something that the client can mend, whatever went wrong afterwards. An upstream's own word
+  // for it comes before ours, and a large window before a small one.
+  const auto worth = [](const AttemptRecord& attempt) {
+    return std::tuple(is_overflow(attempt), attempt.called, attempt.candidate->input_limit());
+  };
+  if (const auto best = std::ranges::max_element(telling, {}, worth); is_overflow(*best)) return *best;
+  if (last_call_ == nullptr) return attempts_.front();
+
+  // Of links that ask the client to wait, the one that is back soonest.
+  const AttemptRecord* shown = last_call_;
+  for (const AttemptRecord& attempt : telling) {
+    if (attempt.failure->retry_after && attempt.failure->retry_after < shown->failure->retry_after)
+      shown = &attempt;
+  }
+  return *shown;
 }
 
 }  // namespace holdfast

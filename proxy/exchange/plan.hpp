@@ -17,25 +17,38 @@ class Plan {
     http::ClientRequest request;
   };
 
-  Plan(const Admission& admission, const RequestContext& context);
+  /// Puts the candidates of `admission` in order.
+  Plan(Admission& admission, const RequestContext& context);
 
-  /// The next call to make, passing over links that cannot take the request. Nothing if no link is left or
-  /// the last failure would only be repeated.
+  /// The next call to make, passing over links that cannot take the request. Nothing if no link, attempt or
+  /// time is left, or the last failure would only be repeated.
   std::optional<Step> next();
+  /// Must follow each call that has ended: notes the link's health, and takes secrets out of its error.
+  void conclude();
+
+  /// When a request that still has no content is given up, and what its attempt is then told.
+  [[nodiscard]] http::Clock::time_point deadline() const { return deadline_; }
+  [[nodiscard]] http::CallError expiry() const;
 
   [[nodiscard]] std::span<const AttemptRecord> attempts() const { return attempts_; }
+  [[nodiscard]] bool has_links_left() const { return attempts_.size() < admission_.candidates.size(); }
   /// Once every attempt has failed, the one that tells the client most.
   [[nodiscard]] const AttemptRecord& failure_to_show() const;
 
  private:
   [[nodiscard]] bool may_go_on() const;
   [[nodiscard]] std::optional<Failure> obstacle(const Candidate& candidate) const;
-  void write_fields(const Candidate& candidate);
+  [[nodiscard]] std::expected<Outbound, Failure> encode_for(const Candidate& candidate) const;
+  Step begin_call(AttemptRecord& record, Outbound outbound);
 
   const Admission& admission_;
   const RequestContext& context_;
+  http::Clock::time_point deadline_;
   std::vector<AttemptRecord> attempts_;  ///< never reallocates, as attempts refer to their records
-  const AttemptRecord* last_call_ = nullptr;
+  AttemptRecord* last_call_ = nullptr;
+  unsigned calls_ = 0;
+  std::uint64_t outgrown_limit_ = 0;  ///< the largest that an upstream has found too small for the input
+  std::string_view client_key_;       ///< if the last call forwarded it
   std::string path_;
   Buffer fields_;
 };

@@ -81,9 +81,11 @@ void write_attempts(json::Writer& out, std::span<const AttemptRecord> attempts) 
   for (const AttemptRecord& attempt : attempts) {
     out.object().field("link", attempt.candidate->link->name).field("outcome", String(attempt.outcome()));
     if (!attempt.called) out.field("skipped", true);
-    if (attempt.failure && attempt.usage) {
+    // The usage of a lone attempt that succeeded is the answer's own.
+    if (attempt.usage && (attempt.failure || attempts.size() > 1)) {
       out.field("input_tokens", attempt.usage->input.value_or(0))
           .field("output_tokens", attempt.usage->output.value_or(0));
+      write_cost(out, attempt.cost());
     }
     out.end_object();
     if (const std::optional<double> cost = attempt.cost()) total = total.value_or(0) + *cost;

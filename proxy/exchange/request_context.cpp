@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proxy/exchange/credentials.hpp"
+
 namespace holdfast {
 namespace {
 
@@ -32,6 +34,15 @@ RequestContext::RequestContext(Worker& worker, const http::ServerRequest& reques
       });
 }
 
+std::optional<Failure> RequestContext::authenticate() {
+  const Keyring& keyring = worker_->config.keyring;
+  if (keyring.empty()) return std::nullopt;
+  auto key = holdfast_key_in(client_fields(), keyring);
+  if (!key) return std::move(key.error());
+  key_ = *key;
+  return std::nullopt;
+}
+
 Buffer RequestContext::reply_fields(std::string_view content_type) const {
   Buffer lines;
   lines.prepare(384);
@@ -51,7 +62,10 @@ int RequestContext::send_error(const Failure& failure, std::string_view receipt,
   lines.append(more_fields);
   // SDKs repeat a request after any 5xx, and would pay for the same broken answer twice more.
   if (failure.blame() == Blame::model) lines.append("x-should-retry: false\r\n");
-  if (!failure.retry_after.empty()) http::append_field(lines, "Retry-After", failure.retry_after);
+  if (const auto wait = failure.retry_after) {
+    http::append_field(lines, "Retry-After", std::chrono::ceil<std::chrono::seconds>(*wait).count());
+    http::append_field(lines, "retry-after-ms", wait->count());
+  }
   reply_->send(status, lines.view(), body.view());
   return status;
 }
@@ -61,6 +75,7 @@ Account RequestContext::account(int status, const Failure* failure) const {
           .method = request_->method,
           .path = request_->path(),
           .api = name_of(api_),
+          .key_name = key_ != nullptr ? key_->name : std::string_view(),
           .status = status,
           .failure = failure,
           .started = started_};

@@ -17,12 +17,18 @@ class RequestContext {
   [[nodiscard]] const http::Fields& client_fields() const { return request_->fields; }
   [[nodiscard]] http::Reply& reply() const { return *reply_; }
   [[nodiscard]] Api api() const { return api_; }
+  [[nodiscard]] http::Clock::time_point started() const { return started_; }
   /// Random letters and digits.
   [[nodiscard]] std::string_view token() const { return {token_.data(), token_.size()}; }
   /// The client's own `X-Request-Id` if it sent a usable one, else the token.
   [[nodiscard]] std::string_view request_id() const { return client_id_.empty() ? token() : client_id_; }
   /// A browser sent the request from a page that the operator has not allowed.
   [[nodiscard]] bool has_foreign_origin() const { return origin_ && !origin_is_allowed_; }
+
+  /// Finds the client's key among the operator's. The failure is for a client that has none of them.
+  [[nodiscard]] std::optional<Failure> authenticate();
+  /// Null if the operator asks for none.
+  [[nodiscard]] const ClientKey* key() const { return key_; }
 
   /// The header lines that every reply starts with.
   [[nodiscard]] Buffer reply_fields(std::string_view content_type) const;
@@ -35,6 +41,7 @@ class RequestContext {
   Worker* worker_;
   const http::ServerRequest* request_;
   http::Reply* reply_;
+  const ClientKey* key_ = nullptr;
   Api api_;
   http::Clock::time_point started_ = http::Clock::now();
   std::array<char, 24> token_{};

@@ -13,14 +13,14 @@ std::mt19937_64 seeded_generator() {
 
 }  // namespace
 
-Worker::Worker(const Config& settings, http::Loop& own_loop, http::Loop& side_loop, metrics::Shard& shard,
-               AccessLog* log)
-    : config(settings),
+Worker::Worker(const Shared& shared, http::Loop& own_loop, http::Loop& side_loop, metrics::Shard& shard)
+    : config(shared.config),
+      cool_downs(shared.cool_downs),
       loop(own_loop),
       background(side_loop),
       metrics(shard),
-      access_log(log),
-      links(settings),
+      access_log(shared.access_log),
+      links(config),
       random(seeded_generator()) {
   for (const ProviderConfig& provider : config.providers) {
     upstreams.push_back(

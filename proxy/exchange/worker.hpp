@@ -7,6 +7,7 @@
 #include "metrics/registry.hpp"
 #include "proxy/access_log.hpp"
 #include "proxy/config/config.hpp"
+#include "proxy/exchange/cool_downs.hpp"
 #include "proxy/exchange/links.hpp"
 #include "proxy/http/client.hpp"
 
@@ -14,9 +15,15 @@ namespace holdfast {
 
 /// What the requests of one thread share.
 struct Worker {
-  /// `log` may be null. Work that is too long for `own_loop` goes to `side_loop`.
-  Worker(const Config& settings, http::Loop& own_loop, http::Loop& side_loop, metrics::Shard& shard,
-         AccessLog* log);
+  /// What all threads share.
+  struct Shared {
+    const Config& config;
+    CoolDowns& cool_downs;
+    AccessLog* access_log;  ///< may be null
+  };
+
+  /// Work that is too long for `own_loop` goes to `side_loop`.
+  Worker(const Shared& shared, http::Loop& own_loop, http::Loop& side_loop, metrics::Shard& shard);
 
   /// How we reach one provider.
   struct Upstream {
@@ -25,6 +32,7 @@ struct Worker {
   };
 
   const Config& config;
+  CoolDowns& cool_downs;
   http::Loop& loop;
   http::Loop& background;
   metrics::Shard& metrics;

@@ -1,6 +1,8 @@
 #include "proxy/http/origin.hpp"
 
+#include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/core.h>
 
 #include "proxy/http/trust.hpp"
@@ -51,6 +53,19 @@ std::expected<Origin, std::string> Origin::parse(std::string_view url, const std
   if (!trust) return std::unexpected(trust.error());
   origin.trust = std::move(*trust);
   return origin;
+}
+
+void Origin::add_parameter(std::string_view name, std::string_view value) {
+  query += fmt::format("{}{}={}", query.empty() ? '?' : '&',
+                       boost::urls::encode(name, boost::urls::unreserved_chars),
+                       boost::urls::encode(value, boost::urls::unreserved_chars));
+}
+
+std::vector<std::pair<std::string, std::string>> Origin::parameters() const {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  const boost::urls::url_view url = boost::urls::parse_relative_ref(query).value();
+  for (const auto& parameter : url.params()) pairs.emplace_back(parameter.key, parameter.value);
+  return pairs;
 }
 
 }  // namespace holdfast::http

@@ -5,6 +5,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace holdfast::http {
 
@@ -23,6 +25,10 @@ struct Origin {
   /// An `https` server must show a certificate for its name that chains to `ca_file` if one is given, else
   /// to the system's authorities. The error says what is wrong with the URL or the file.
   static std::expected<Origin, std::string> parse(std::string_view url, const std::string& ca_file = {});
+
+  /// These two take and give the query's names and values without their encoding.
+  void add_parameter(std::string_view name, std::string_view value);
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> parameters() const;
 };
 
 }  // namespace holdfast::http

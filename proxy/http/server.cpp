@@ -25,6 +25,7 @@ struct Server::Impl {
   Handler& handler;
   ServerLimits limits;
   std::unordered_set<std::shared_ptr<Connection>> connections;
+  bool draining = false;
 };
 
 namespace {
@@ -45,6 +46,8 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
   }
 
   [[nodiscard]] bool busy() const { return phase_ == Phase::answering || phase_ == Phase::answered; }
+
+  [[nodiscard]] bool is_reading_request() const { return phase_ == Phase::reading && reader_.started(); }
 
   /// Closes without touching the server again, which is going away.
   void drop() {
@@ -160,6 +163,7 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
   }
 
   void start_head(int status, std::string_view fields) {
+    keep_alive_ = keep_alive_ && !server_.draining;
     const auto digit = [status](int place) { return static_cast<char>('0' + (status / place % 10)); };
     const std::string_view reason = wire::obsolete_reason(static_cast<wire::status>(status));
     framing_.append("HTTP/1.1 ", digit(100), digit(10), digit(1), ' ', reason, "\r\n", fields,
@@ -296,8 +300,14 @@ void Server::serve(int descriptor) {
   connection->start();
 }
 
+void Server::begin_draining() {
+  impl_->draining = true;
+}
+
 std::size_t Server::busy_connections() const {
-  return std::ranges::count_if(impl_->connections, [](const auto& connection) { return connection->busy(); });
+  return std::ranges::count_if(impl_->connections, [](const auto& connection) {
+    return connection->busy() || connection->is_reading_request();
+  });
 }
 
 }  // namespace holdfast::http

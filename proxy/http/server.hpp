@@ -103,7 +103,9 @@ class Server {
 
   /// Takes over a connected socket.
   void serve(int descriptor);
-  /// Requests whose reply has not yet left.
+  /// Every reply from now on closes its connection, so that clients move to another server.
+  void begin_draining();
+  /// Requests that have begun to arrive, and whose reply has not yet left.
   [[nodiscard]] std::size_t busy_connections() const;
 
   struct Impl;

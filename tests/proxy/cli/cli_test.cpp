@@ -116,10 +116,14 @@ TEST(Tokens, TotalsFilesOnlyIfItCouldReadThemAll) {
               FieldsAre(kFailure, "2 " + file + "\n", HasSubstr("Is a directory")));
 }
 
-TEST(Tokens, CountsARequestOfEitherApiForItsModel) {
+TEST(Tokens, CountsARequestOfAnyApiForItsModel) {
   const std::string chat = R"({"model":"gpt-4o","messages":[{"role":"user","content":"hello world"}]})";
   EXPECT_EQ(holdfast({"tokens", "--request"}, chat).out, "9\n");
   EXPECT_EQ(holdfast({"tokens", "--request"}, R"({"model":"gpt-4o","input":"hello world"})").out, "9\n");
+  const std::string turns = R"({"model":"gpt-4o","messages":[{"role":"user","content":"hello world"}],)";
+  EXPECT_GT(std::stoi(holdfast({"tokens", "--request"}, turns + R"("system":"Be brief."})").out), 9);
+  EXPECT_EQ(holdfast({"tokens", "--request", "--api", "chat"}, turns + R"("system":"Be brief."})").out,
+            "9\n");
   EXPECT_THAT(holdfast({"tokens", "--request", "-m", "qwen3"}, chat).out, HasSubstr("(estimate)"));
   EXPECT_THAT(holdfast({"tokens", "--request"}, "hello"),
               FieldsAre(kFailure, "", HasSubstr("not valid JSON")));

@@ -74,7 +74,7 @@ providers:
   EXPECT_EQ(config.heartbeat, 1500ms);
   EXPECT_EQ(config.default_provider, 1);
   EXPECT_THAT(config.routes.at("support").links,
-              ElementsAre(testing::FieldsAre(0, "gpt-5"), testing::FieldsAre(1, "org/qwen3:8b")));
+              ElementsAre(testing::FieldsAre(0, "gpt-5", 0), testing::FieldsAre(1, "org/qwen3:8b", 0)));
 
   const ProviderConfig& openai = config.providers.at(0);
   EXPECT_EQ(openai.kind, Kind::openai);
@@ -88,7 +88,7 @@ providers:
   EXPECT_TRUE(local.forward_client_key);
   EXPECT_THAT(local.deadlines, testing::FieldsAre(500ms, 1h, 10min));
   EXPECT_THAT(local.models.at("org/qwen3:8b"),
-              testing::FieldsAre(32768, 4096, tokens::Encoding::cl100k_base, Price{0.10, 4, 0, 1}));
+              testing::FieldsAre(32768, 4096, tokens::Encoding::cl100k_base, Price{0.10, 4, 0, 1}, ""));
 }
 
 TEST_F(LoadConfig, DefaultsToLoopbackAndTheAvailableCpus) {
@@ -122,6 +122,15 @@ TEST_F(LoadConfig, TakesFilesAsEditorsSaveThem) {
                            "{\n\t\"providers\": {\"ollama\": {\"api_key_file\": \"keys/a.txt\"}}\n}"}) {
     EXPECT_EQ(valid(yaml).providers.at(0).api_key, "sk-1") << yaml;
   }
+}
+
+TEST_F(LoadConfig, KeysLetTheListenerLeaveLoopback) {
+  EXPECT_EQ(valid("listen: 0.0.0.0:80\nkeys: [{name: a, key: k}]\n" + kOllama).listen.host, "0.0.0.0");
+}
+
+TEST_F(LoadConfig, TheTimeLimitLeavesRoomForTheSlowestProvider) {
+  EXPECT_EQ(valid(kOllama).fallback.timeout, 30min);
+  EXPECT_EQ(valid(kOllama + "    timeouts: {first_byte: 1h}").fallback.timeout, 2h);
 }
 
 TEST_F(LoadConfig, AMistakeNamesItsLineAndKey) {
@@ -169,6 +178,24 @@ TEST_F(LoadConfig, AMistakeNamesItsLineAndKey) {
       {kOllama + "routes:\n  r:\n    links: ollama/a", "5: routes.r.links: expected a list"},
       {kOllama + "routes:\n  r:", "4: routes.r: a route needs links"},
       {"listen: 0.0.0.0:4000", "1: listen: anyone who can reach this interface"},
+      {kOllama + "routes: {r: {links: [{weight: 1}]}}", "3: routes.r.links[0]: name the link"},
+      {kOllama + "routes: {r: {links: [{link: ollama/a, weight: 0}]}}",
+       "3: routes.r.links[0].weight: expected a whole"},
+      {kOllama + "    headers: {Content-Length: 1}",
+       "3: providers.ollama.headers.Content-Length: Holdfast sets"},
+      {kOllama + "    headers: {a b: 1}", "3: providers.ollama.headers.a...: a header's name"},
+      {kOllama + "    api_key: a\n    headers: {Authorization: b}",
+       "4: providers.ollama.headers.Authorization: this header already"},
+      {kOllama + "keys: []", "3: keys: the list is empty"},
+      {kOllama + "keys: [{key: a}]", "3: keys[0]: a key needs a name"},
+      {kOllama + "keys: [{name: a}]", "3: keys[0]: give one of key and key_sha256"},
+      {kOllama + "keys: [{name: a, key_sha256: abc}]", "3: keys[0].key_sha256: expected 64"},
+      {kOllama + "keys: [{name: a, key: k}, {name: b, key: k}]", "3: keys[1]: an earlier entry"},
+      {kOllama + "keys: [{name: a, key: k, models: []}]", "3: keys[0].models: the list is empty"},
+      {kOllama + "keys: [{name: a, key: k, models: [a*b]}]", "3: keys[0].models[0]: a * can only"},
+      {kOllama + "  vllm:\nkeys: [{name: a, key: k, models: [suport]}]",
+       "4: keys[0].models[0]: expected a route"},
+      {kOllama + "keys: [{name: a, key: k}]\nauth: none", "3: keys: keys and"},
       {"threads: 0", "1: threads: expected a whole number from 1 to 1024"},
       {"threads: [2]", "1: threads: expected a single value, found a list"},
       {"access_log: stdout", "1: access_log: expected true or false"},

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "proxy/exchange/plan.hpp"
+
+namespace holdfast {
+
+/// The beginning and end of any request that names a model: it is admitted, and it is accounted for once.
+class Errand : public http::Task {
+ public:
+  Errand(const RequestContext& context, Admission::Job job, http::Body body);
+  Errand(const Errand&) = delete;
+  Errand& operator=(const Errand&) = delete;
+  ~Errand() override;
+
+  /// Hands `errand` over to its reply, and begins.
+  static void start(std::unique_ptr<Errand> errand);
+
+ protected:
+  /// Reading more than this would hold up the loop's other streams for milliseconds.
+  static constexpr std::size_t kLargestBodyOnLoop = std::size_t{256} << 10U;
+
+  /// The request is sound, and has candidates.
+  virtual void on_admitted() = 0;
+
+  [[nodiscard]] const RequestContext& context() const { return context_; }
+  [[nodiscard]] http::Reply& reply() const { return context_.reply(); }
+  [[nodiscard]] const Admission& admission() const { return *admission_; }
+  [[nodiscard]] const Request& request() const { return admission_->request; }
+  [[nodiscard]] Plan& plan() { return *plan_; }
+
+  /// Runs `work` on another thread, which must own all that it touches, and then `then` on this one. Each is
+  /// left out if the client has gone by then.
+  void run_beside_loop(std::function<void()> work, std::function<void()> then);
+
+  [[nodiscard]] Buffer receipt_of(const AttemptRecord& shown) const;
+  /// Sends the error of a request whose attempts have all failed. `passed_fields` are the last call's.
+  void send_failure(std::string_view passed_fields);
+  /// The reply has ended.
+  void close(int status, const Failure* failure);
+  [[nodiscard]] bool is_closed() const { return closed_; }
+
+ private:
+  void admit();
+  void proceed();
+
+  RequestContext context_;
+  std::shared_ptr<Admission> admission_ = std::make_shared<Admission>();
+  std::shared_ptr<bool> presence_;  ///< tells work beside the loop whether we are still here
+  std::optional<Plan> plan_;
+  bool admitted_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace holdfast
