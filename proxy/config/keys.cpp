@@ -26,7 +26,10 @@ void read_grant(const Setting& setting, const Config& config, ClientKey& key) {
     key.routes.insert(name);
     return;
   }
-  if (name == "*") return key.link_prefixes.push_back({});
+  if (name == "*") {
+    key.link_prefixes.emplace_back();
+    return;
+  }
   const std::optional<LinkConfig> link = link_named(config, name);
   if (!link) setting.fail("expected a route, or provider/model with a configured provider");
   std::string full = name_of(*link, config);

@@ -33,7 +33,7 @@ std::expected<std::shared_ptr<Trust>, std::string> system_trust() {
 std::expected<Origin, std::string> Origin::parse(std::string_view url, const std::string& ca_file) {
   const auto parsed = boost::urls::parse_uri(url);
   const bool secure = parsed && parsed->scheme_id() == boost::urls::scheme::https;
-  if (!parsed || !(secure || parsed->scheme_id() == boost::urls::scheme::http) ||
+  if (!parsed || (!secure && parsed->scheme_id() != boost::urls::scheme::http) ||
       parsed->encoded_host().empty()) {
     return std::unexpected("not an http:// or https:// URL");
   }

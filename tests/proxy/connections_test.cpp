@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "core/event.hpp"
+#include "proxy/http/server.hpp"
 #include "tests/proxy/rig.hpp"
 #include "tests/support/raw_socket.hpp"
 
@@ -131,9 +132,8 @@ TEST_P(Streaming, ASlowClientStopsTheUpstreamAndLosesNothing) {
   ASSERT_LT(sent, flood.size());
 
   const std::string_view wanted = std::string_view(flood).substr(0, flood.find("\n\n", sent) + 2);
-  const auto rest = std::async(std::launch::async, [&] {
-    upstream.send(std::string(wanted.substr(sent)) + chat_chunk(R"("content":"Marker")"));
-  });
+  const std::jthread rest(
+      [&] { upstream.send(std::string(wanted.substr(sent)) + chat_chunk(R"("content":"Marker")")); });
   EXPECT_EQ(std::ranges::count(client.read_until("Marker"), '~'), std::ranges::count(wanted, '~'));
 }
 
@@ -167,6 +167,10 @@ TEST(Connections, AreReusedUpstreamAfterBodiesStreamsAndErrors) {
     for (const char* model : {"m", "server-error"}) rig.proxy.post(way.api, way.request(model));
   }
   EXPECT_EQ(rig.a.connections(), 1);
+}
+
+TEST(Connections, AnIdleOneOutlastsWhatCodexAssumes) {
+  EXPECT_GT(http::ServerLimits().keep_alive, 90s);
 }
 
 TEST(Connections, AStaleOneIsReplacedWithoutAFailedAttempt) {

@@ -41,7 +41,8 @@ class Fallback : public testing::TestWithParam<Way> {
     const Seen seen = read_answer(api(), response.body);
     EXPECT_EQ(seen.ending, "stop");
     EXPECT_THAT(seen.faults, IsEmpty());
-    EXPECT_EQ(start_events(api(), response.body) == 1 || !GetParam().stream, true) << response.body;
+    if (!GetParam().stream) return;
+    EXPECT_EQ(start_events(api(), response.body), 1) << response.body;
   }
 };
 
@@ -107,6 +108,21 @@ routes: {both: {links: [a/m, b/m]}})");
     expect_second_link(response, "upstream_timeout");
     EXPECT_EQ(response.field("x-model-used"), GetParam().stream ? "" : "b/m");
     EXPECT_TRUE(rig.a.await_hang_ups());
+  }
+}
+
+TEST_P(Fallback, MayChangeApiInAStreamThatHasBegun) {
+  for (const Api next : kUpstreamApis) {
+    SCOPED_TRACE(name_of(next));
+    Rig rig(fmt::format(R"(
+heartbeat: 10ms
+providers:
+  a: {{kind: vllm, base_url: "${{A}}"}}
+  b: {{kind: vllm, base_url: "${{B}}", api: {}}}
+routes: {{both: {{links: [a/m, b/m]}}}})",
+                        name_of(next)));
+    rig.a.enqueue(Wire::events({kOpening, kErrorEvent}, 25ms));
+    expect_second_link(ask(rig), "upstream_error");
   }
 }
 
@@ -307,6 +323,23 @@ TEST(Weights, ACacheKeyKeepsToOneLink) {
     EXPECT_EQ(rig.attempts("shared", more), rig.attempts("shared", more));
   }
   EXPECT_NEAR(static_cast<double>(rig.a.requests().size()), 300, 50);
+}
+
+TEST(ReasoningState, IsBareOnlyFromTheFirstProviderAndNeverFromAGuest) {
+  Rig rig(R"(
+providers:
+  a: {kind: anthropic, base_url: "${A}"}
+  b: {kind: anthropic, base_url: "${B}"}
+  c: {kind: vllm, base_url: "${C}", api: messages})");
+  const auto is_sealed = [&](std::string_view model, std::string_view more = {}) {
+    const Response response = rig.proxy.post(Api::messages, request_for(Api::messages, model, false, more));
+    const std::string signature = at(response.body, {"content", "0", "signature"});
+    EXPECT_NE(signature, "") << response.body;
+    return issuer_of(json::String(signature)).has_value();
+  };
+  EXPECT_FALSE(is_sealed("a/reasoning"));
+  EXPECT_TRUE(is_sealed("a/html", R"(,"models":["b/reasoning"])"));
+  EXPECT_TRUE(is_sealed("c/reasoning"));
 }
 
 TEST(ReasoningState, DrawsAConversationToItsIssuerUnlessThatIsFailing) {

@@ -42,7 +42,7 @@ std::vector<std::string> attempts_in(Api api, const Response& response) {
   return attempts;
 }
 
-Rig::Rig(const std::string& yaml, bench::Manner manner, Service::Options options)
+Rig::Rig(const std::string& yaml, const bench::Manner& manner, Service::Options options)
     : a(manner),
       b(manner),
       c(manner),

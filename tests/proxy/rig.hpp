@@ -36,7 +36,7 @@ std::vector<std::string> attempts_in(Api api, const Response& response);
 /// Three scripted upstreams, and a proxy whose configuration has their URLs as `${A}`, `${B}` and `${C}`.
 class Rig {
  public:
-  explicit Rig(const std::string& yaml, bench::Manner manner = {}, Service::Options options = {});
+  explicit Rig(const std::string& yaml, const bench::Manner& manner = {}, Service::Options options = {});
 
   Response chat(std::string_view model, std::string_view more = {}, std::string_view fields = {}) {
     return proxy.post(Api::chat, request_for(Api::chat, model, false, more), fields);
