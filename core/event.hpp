@@ -23,7 +23,7 @@ inline constexpr std::size_t kMaxAnswerBytes = std::size_t{64} << 20U;
 /// Members that we do not know, as comma-separated JSON. Empty unless client and upstream share an API.
 struct Extras {
   std::string_view event;    ///< those of the event or body itself
-  std::string_view choice;   ///< those of a Chat choice
+  std::string_view choice;   ///< those of a Chat choice, or the unknown parts of a Responses message
   std::string_view subject;  ///< those of what the event is about: a delta, call, item or part
 };
 
@@ -67,7 +67,7 @@ struct Delta {
   std::string_view verbatim;
 };
 
-/// Sent where an API says more about a finished part, such as its annotations.
+/// Sent, perhaps twice, where an API says more about a finished part, such as its annotations.
 struct PartEnd {
   std::uint32_t item = 0;
   Channel channel = Channel::text;
@@ -137,7 +137,8 @@ struct End {
   std::span<const Finish> finishes;  ///< one for each choice
   Usage usage;
   Extras extras;
-  json::Value response;  ///< as in `Start`
+  json::Value response;      ///< as in `Start`
+  std::string_view omitted;  ///< a constant: the field of the answer that the client's API could not carry
 };
 
 /// Receives the middle of an answer.

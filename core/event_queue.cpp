@@ -13,8 +13,8 @@ Kind& EventQueue::push(const Kind& event) {
 
 void EventQueue::on(const ItemStart& event) {
   ItemStart& kept = push(event);
-  for (json::String* text :
-       {&kept.id, &kept.type, &kept.phase, &kept.tool.name, &kept.tool.tool_namespace, &kept.call_id}) {
+  for (json::String* text : {&kept.id, &kept.type, &kept.phase, &kept.tool.name, &kept.tool.tool_namespace,
+                             &kept.tool.server, &kept.tool.server_tool, &kept.call_id}) {
     own(*text);
   }
 }

@@ -65,6 +65,8 @@ struct Failure {
   int status = 0;  ///< replaces the code's usual one
   std::string upstream_code;
   std::string upstream_type;
+  std::string
+      upstream_members;  ///< the rest of its error object, as `Extras` has members, between equal APIs
   Cause cause = Cause::other;
   std::optional<std::chrono::milliseconds> retry_after;
 

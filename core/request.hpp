@@ -88,6 +88,8 @@ struct ToolRef {
   Tool::Kind kind = Tool::Kind::function;
   json::String name;
   json::String tool_namespace;
+  json::String server;       ///< MCP: its label
+  json::String server_tool;  ///< MCP: the tool on it
 };
 
 struct ToolChoice {

@@ -14,6 +14,8 @@ namespace {
 /// White space, and the bytes of a byte order mark.
 constexpr std::string_view kLeadingFiller = " \t\r\n\xef\xbb\xbf";
 
+constexpr std::size_t kLongestProse = 1000;
+
 /// Shared by a thread's streams: no event outlives its own decoding.
 json::Document& scratch_document() {
   thread_local json::Document document;
@@ -31,6 +33,7 @@ GuardOptions guard_options(const Request& request, const Target& target, const t
           .hides_cuts = target.api == Api::responses && target.kind->hides_cut_responses,
           .hides_hosted_calls = target.api == Api::chat && request.api == Api::chat &&
                                 std::ranges::any_of(request.tools, is_built_in),
+          .shows_hosted_calls = target.api == request.api,
           .id = id};
 }
 
@@ -84,6 +87,14 @@ void AnswerReader::read_event(const sse::Frame& frame, bool may_be_cut) {
 
 void AnswerReader::read_body() {
   const auto body = scratch_document().parse(body_.padded());
+  if (status_ / 100 != 2 && !body && !body_.view().starts_with('<')) {
+    Buffer prose;
+    json::Writer(prose)
+        .object()
+        .field("message", excerpt(json::trim(body_.view()), kLongestProse))
+        .end_object();
+    return sink_.on(decode_error(status_, *scratch_document().parse(prose.padded())));
+  }
   if (status_ / 100 != 2) return sink_.on(decode_error(status_, body.value_or(json::Value())));
   if (body_.empty()) return sink_.on(malformed_answer("an empty reply"));
   if (body_.view().starts_with('<')) return sink_.on(malformed_answer("HTML instead of JSON"));

@@ -1,5 +1,6 @@
 #include "dialects/call_restorer.hpp"
 
+#include "core/json/lexical.hpp"
 #include "dialects/errors.hpp"
 
 namespace holdfast {
@@ -27,22 +28,32 @@ void CallRestorer::on(const Delta& event) {
 }
 
 void CallRestorer::on(const ItemEnd& event) {
-  if (const auto call = wrapped_.extract(event.item)) unwrap(event.item, call.mapped());
+  if (const auto call = wrapped_.extract(event.item)) unwrap(event.item, call.mapped(), event.cut);
   next_.on(event);
 }
 
 void CallRestorer::on(const End& event) {
-  for (const auto& [item, call] : wrapped_) unwrap(item, call);
+  const Finish& finish = event.finishes.front();
+  const bool cut =
+      finish.limit_reached || finish.ending == Ending::length || finish.ending == Ending::filtered;
+  for (const auto& [item, call] : wrapped_) unwrap(item, call, cut);
   next_.on(event);
 }
 
-void CallRestorer::unwrap(std::uint32_t item, const Wrapped& call) {
+void CallRestorer::unwrap(std::uint32_t item, const Wrapped& call, bool cut) {
   const json::String arguments(call.arguments.view());
   const std::string text = arguments.str();
   json::Document document;
-  // The second form is a call that was cut inside its input.
   auto wrapper = document.parse_copy(text);
-  if (!wrapper) wrapper = document.parse_copy(text + "\"}");
+  if (!wrapper && cut) wrapper = document.parse_copy(text + "\"}");
+  const bool opens_as_wrapper = json::trim(text).starts_with('{') && text.contains(R"("input")");
+  if (!wrapper && opens_as_wrapper) {
+    // Half a command is not a command.
+    if (!cut)
+      next_.on(Failure{.code = Code::schema_violation,
+                       .message = "The input for a custom tool is not whole, valid JSON."});
+    return;
+  }
   const json::Value input = wrapper.value_or(json::Value())["input"];
   // A model that ignored the wrapper has written the input itself.
   const json::String restored = input.is_string() ? input.string() : arguments;

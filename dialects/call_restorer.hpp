@@ -29,7 +29,7 @@ class CallRestorer final : public EventSink {
     Buffer arguments;  ///< escaped
   };
 
-  void unwrap(std::uint32_t item, const Wrapped& call);
+  void unwrap(std::uint32_t item, const Wrapped& call, bool cut);
 
   ToolAliases aliases_;
   EventSink& next_;

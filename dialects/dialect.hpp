@@ -45,6 +45,8 @@ struct Outbound {
   std::string path;  ///< under the provider's base URL; encoded, and may have a query
   Buffer body;
   std::vector<Hint> left_out;
+  bool format_in_prompt = false;    ///< the link's decoder does not get the output schema
+  bool strictness_dropped = false;  ///< nor that of every strict tool
 };
 
 std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target);

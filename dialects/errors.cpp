@@ -15,6 +15,7 @@ namespace {
 using json::Value;
 
 constexpr std::size_t kLongestMessage = 2000;
+constexpr std::size_t kLargestPassedError = 16384;
 
 /// No code for it is common to the providers, and most have only prose.
 constexpr auto kOverflowSigns = std::to_array<std::string_view>({
@@ -115,6 +116,12 @@ Failure decode_error(int status, Value body) {
                   .param = excerpt(error["param"].string().str()),
                   .upstream_code = excerpt(error["code"].string().str()),
                   .upstream_type = error["type"] == "error" ? "" : excerpt(error["type"].string().str())};
+  // Groq quotes the output that it refused, which may be a forbidden call, and a refused key may be quoted
+  // too.
+  if (error.raw().size() <= kLargestPassedError && body["error"].is_object() && status != 401) {
+    failure.upstream_members =
+        Members().collect(error, {"message", "type", "code", "param", "failed_generation"});
+  }
   // Google's code is the status, and its status the code.
   if (error["code"].is_number()) failure.upstream_code = excerpt(error["status"].string().str());
   failure.retry_after = retry_delay_of(error);
@@ -139,6 +146,10 @@ Failure malformed_answer(std::string_view what) {
   return {.code = Code::upstream_error, .message = fmt::format("The upstream sent {}.", what)};
 }
 
+Failure untranslatable_answer(std::string_view what) {
+  return malformed_answer(fmt::format("{}, which this API cannot carry", what));
+}
+
 int status_in(Api api, const Failure& failure) {
   // Open Responses gives a model_error this status.
   return api == Api::responses && failure.blame() == Blame::model ? 500 : failure.http_status();
@@ -149,6 +160,7 @@ void write_error_members(json::Writer& out, Api api, const Failure& failure) {
       .field("type", type_in(api, failure))
       .field("code", failure.code_name());
   failure.param.empty() ? out.field("param", nullptr) : out.field("param", failure.param);
+  out.splice(failure.upstream_members);
   // On this, Anthropic's tool runner stops using a thread and sends the whole history.
   if (api == Api::messages && failure.code == Code::unsupported_parameter && failure.param == "thread") {
     out.splice(R"("details":{"error_code":"thread_unsupported_request","unsupported":["thread"]})");

@@ -17,6 +17,9 @@ Failure decode_error(int status, json::Value body);
 /// The upstream sent something that its API does not allow. `what` completes "The upstream sent ...".
 Failure malformed_answer(std::string_view what);
 
+/// The answer holds `what`, which the client's API cannot carry.
+Failure untranslatable_answer(std::string_view what);
+
 /// The status of an error reply in the client's API.
 int status_in(Api api, const Failure& failure);
 

@@ -28,9 +28,11 @@ bool shadows_contract_field(std::string_view key) {
   for (std::size_t at = 0; (at = folded.find("ſ")) != std::string::npos;) folded.replace(at, 2, "s");
   std::ranges::transform(folded, folded.begin(), [](unsigned char c) { return std::tolower(c); });
   return folded != key &&
-         std::ranges::count(std::initializer_list<std::string_view>{"model", "models", "messages", "input",
-                                                                    "tools", "tool_choice", "stream"},
-                            folded) != 0;
+         std::ranges::count(
+             std::initializer_list<std::string_view>{
+                 "model", "models", "messages", "input", "tools", "tool_choice", "functions", "function_call",
+                 "parallel_tool_calls", "response_format", "text", "output_config", "stream"},
+             folded) != 0;
 }
 
 std::unexpected<Failure> invalid(std::string message, std::string param = {}) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/guards/tool_rules.hpp"
 #include "dialects/settings.hpp"
 
 namespace holdfast {
@@ -12,6 +13,8 @@ using json::Type;
 constexpr Place kTop;
 constexpr std::size_t kMaxHints = 64;
 constexpr std::size_t kMaxModels = 16;
+constexpr std::size_t kMaxAllowedTools = 1024;
+constexpr std::size_t kBuiltInStem = 8;
 
 std::string_view described(Type type) {
   switch (type) {
@@ -37,24 +40,53 @@ std::string Place::param(std::string_view key) const {
 
 std::expected<Request, Failure> RequestBuilder::finish() {
   if (request_.models.empty()) refuse(kTop, "model", "is required");
-  check_tool_choice();
+  if (request_.tool_choice.tools.size() > kMaxAllowedTools)
+    refuse(kTop, "tool_choice", fmt::format("may list at most {} tools", kMaxAllowedTools));
+  if (!failure_) resolve_bare_names();
+  if (!failure_) check_tool_choice();
   if (failure_) return std::unexpected(std::move(*failure_));
   return std::move(request_);
+}
+
+/// A name without a namespace means the top-level tool. Only if there is none does it mean one in a
+/// namespace.
+void RequestBuilder::resolve_bare_names() {
+  for (ToolRef& listed : request_.tool_choice.tools) {
+    if (!listed.tool_namespace.empty()) continue;
+    const Tool* found = nullptr;
+    for (const Tool& tool : request_.tools) {
+      if (tool.name == listed.name && (found == nullptr || tool.tool_namespace.empty())) found = &tool;
+    }
+    if (found != nullptr) listed.tool_namespace = found->tool_namespace;
+  }
 }
 
 void RequestBuilder::check_tool_choice() {
   const ToolChoice& choice = request_.tool_choice;
   if (request_.has_unseen_tools) return;
-  if (choice.mode == ToolChoice::Mode::required && request_.tools.empty()) {
-    refuse(kTop, "tool_choice", "demands a call, but the request declares no tools");
-  }
-  if (choice.scope != ToolChoice::Scope::forced || choice.tools.empty()) return;
-  const ToolRef& forced = choice.tools.front();
-  const auto is_forced = [&](const Tool& tool) { return tool.name == forced.name; };
-  if (forced.kind != Tool::Kind::built_in && std::ranges::none_of(request_.tools, is_forced)) {
+  const auto may_be_called = [&choice](const Tool& tool) {
+    // A built-in tool's calls, and some choices, lack the suffix of its type.
+    const json::String stem(tool.name.escaped().substr(
+        0, tool.kind == Tool::Kind::built_in ? kBuiltInStem : std::string_view::npos));
+    return is_listed(choice, {tool.kind, stem, tool.tool_namespace});
+  };
+  if (choice.mode == ToolChoice::Mode::required && std::ranges::none_of(request_.tools, may_be_called)) {
     refuse(kTop, "tool_choice",
-           fmt::format("names \"{}\", which is not among the tools", excerpt(forced.name.str())));
+           request_.tools.empty() ? "demands a call, but the request declares no tools"
+                                  : "demands a call, but names none of the declared tools");
   }
+}
+
+bool RequestBuilder::changes_meaning(const json::Member& member) {
+  const auto [key, value, key_node] = member;
+  if (value.is_blank() || value.is_false() || value.integer() == (key == "n" ? 1 : 0)) return false;
+  if (key == "modalities") return value.count() > 1 || value.at(0) != "text";
+  if (key == "include")
+    return std::ranges::any_of(value.elements(),
+                               [](json::Value wanted) { return wanted == "message.output_text.logprobs"; });
+  return key.starts_with("guided_") ||
+         is_any_of(key, {"n", "stop", "audio", "logprobs", "top_logprobs", "logit_bias", "grammar",
+                         "json_schema", "structured_outputs", "documents"});
 }
 
 void RequestBuilder::refuse(const Place& place, std::string_view key, std::string_view problem, Code code) {
@@ -121,7 +153,7 @@ bool RequestBuilder::read_shared_field(const json::Member& member) {
 void RequestBuilder::read_token_limit(const json::Member& member) {
   if (!optional(kTop, member.key, member.value, Type::number).is_set()) return;
   // llama.cpp takes -1 for no limit.
-  if (member.value.real() > 0) request_.settings.max_output_tokens = member.value;
+  if (member.value.integer() != -1) request_.settings.max_output_tokens = member.value;
 }
 
 std::optional<Role> RequestBuilder::read_role(const Place& place, json::Value role) {

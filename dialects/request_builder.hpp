@@ -77,6 +77,8 @@ class RequestBuilder {
 
   /// Reads a top-level member that OpenAI's two APIs spell alike. False if it is not one.
   bool read_shared_field(const json::Member& member);
+  /// Whether an unknown top-level member is one of those, on any server, that an answer depends on.
+  static bool changes_meaning(const json::Member& member);
   bool read_model_field(const json::Member& member);
   void read_token_limit(const json::Member& member);
   std::optional<Role> read_role(const Place& place, json::Value role);
@@ -99,6 +101,7 @@ class RequestBuilder {
 
  private:
   json::Value wrong_type(const Place& place, std::string_view key, json::Type type);
+  void resolve_bare_names();
   void check_tool_choice();
 
   Request request_;

@@ -31,7 +31,7 @@ bool takes(const SharedSetting& setting, json::Value value, const Request& reque
   const bool reasons =
       family_of(target) == tokens::Family::o_series ||
       (family_of(target) == tokens::Family::gpt_5 && request.settings.reasoning_effort != "none");
-  return !(reasons && setting.type == json::Type::number);
+  return !reasons || setting.type != json::Type::number;
 }
 
 }  // namespace
@@ -55,6 +55,8 @@ RequestWriter::RequestWriter(const Request& request, const Target& target, std::
   }
   if (request.has_cache_control && !target.kind->takes_cache_control && target.api != Api::messages)
     leave_out({"", "cache_control"});
+  if (request.settings.wants_thoughts && request.api == Api::responses && target.api == Api::chat)
+    leave_out({"reasoning", "summary"});
   for (const Hint& hint : request.hints) {
     const bool is_servers_own =
         hint.scope.empty() && std::ranges::count(target.kind->extensions, hint.key) != 0;
@@ -185,6 +187,26 @@ void RequestWriter::write_joined_text(std::span<const Part> parts, std::string_v
     }
   }
   body.append('"');
+}
+
+Buffer RequestWriter::format_instruction() {
+  const OutputFormat& format = request_.format;
+  Buffer text;
+  if (format.kind == OutputFormat::Kind::text) return text;
+  outbound_.format_in_prompt = true;
+  text.append("Give your final answer as one JSON ",
+              format.kind == OutputFormat::Kind::json_object ? "object" : "value",
+              " and nothing else: no Markdown fence, and no text before or after it.");
+  if (format.kind == OutputFormat::Kind::json_object) return text;
+  if (!format.description.is_blank()) text.append("\\n", format.description.string().escaped());
+  text.append("\\nIt must be valid under this JSON Schema:\\n");
+  json::escape_to(text, format.schema.raw());
+  return text;
+}
+
+void RequestWriter::drop_strictness() {
+  outbound_.strictness_dropped = true;
+  leave_out({"tools[]", "strict"});
 }
 
 void RequestWriter::leave_out(Hint hint) {

@@ -60,6 +60,11 @@ class RequestWriter {
   /// Writes `model`, which all APIs but Gemini have in the body.
   void write_model() { out_.field("model", target_.model); }
 
+  /// For a link that cannot be given the output format: the escaped text that asks for it in the prompt.
+  Buffer format_instruction();
+  /// A strict tool goes as an ordinary one. It still binds here.
+  void drop_strictness();
+
   /// The request can do without this; the receipt will list it.
   void leave_out(Hint hint);
   /// A hosted tool is left out, unless the model must call it or the client would have run it.

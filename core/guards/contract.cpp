@@ -15,7 +15,7 @@ std::shared_ptr<const schema::Schema> any_object() {
 
 Failure invalid_schema(std::string_view owner, const schema::CompileError& error, std::string param) {
   return {.code = Code::invalid_schema,
-          .message = fmt::format("The schema of {} is not valid at \"{}\" (keyword \"{}\"): {}", owner,
+          .message = fmt::format(R"(The schema of {} is not valid at "{}" (keyword "{}"): {})", owner,
                                  excerpt(error.pointer, 200), error.keyword, error.message),
           .param = std::move(param)};
 }

@@ -55,7 +55,7 @@ void Guards::on(const ItemStart& event) {
 }
 
 void Guards::start_call(const ItemStart& event, Choice& choice, Item& item) {
-  const auto declaration = choice.gate.admit(event);
+  const auto declaration = choice.gate.admit(event, options_.shows_hosted_calls);
   if (!declaration) return break_rule(declaration.error());
   item.is_function = event.tool.kind == Tool::Kind::function;
   item.tool = *declaration;
@@ -63,9 +63,7 @@ void Guards::start_call(const ItemStart& event, Choice& choice, Item& item) {
     Promise promise = Contract::arguments_of(*item.tool);
     if (promise.schema) item.arguments = std::make_unique<SchemaWatch>(std::move(promise));
   }
-  // The text so far was talk before a call. After a hosted call the answer is still to come.
-  if (choice.answer && !choice.answer->complete()) choice.answer.reset();
-  hold(choice, false);
+  settle_text_before_call(choice, event.hosted);
   meter_.add_output(event.tool.name);
 
   const bool needs_id = event.tool.kind != Tool::Kind::built_in;
@@ -76,6 +74,21 @@ void Guards::start_call(const ItemStart& event, Choice& choice, Item& item) {
   ItemStart identified = event;
   identified.call_id = json::String(call_id);
   out().on(identified);
+}
+
+/// A turn that calls the client's tools owes no answer. After a hosted call it is still to come, and only
+/// talk is let off: a document that broke the schema stays broken.
+void Guards::settle_text_before_call(Choice& choice, bool hosted) {
+  if (!choice.answer) return;
+  if (hosted && choice.answer->violation() && choice.answer->violation()->keyword != "json" &&
+      choice.answer->opens_as_json())
+    return;
+  if (choice.answer->complete()) {
+    choice.answered = true;
+    report(*choice.answer, nullptr, false);
+  }
+  choice.answer.reset();
+  hold(choice, false);
 }
 
 void Guards::on(const Delta& event) {
@@ -119,12 +132,13 @@ void Guards::on(const Passthrough& event) {
 }
 
 void Guards::on(const ItemEnd& event) {
-  if (!proceed(event.extras.subject.size() + event.state.escaped().size())) return;
+  if (!proceed(event.extras.subject.size() + event.extras.choice.size() + event.state.escaped().size()))
+    return;
   const Item& item = items_[event.item];
   choices_[item.choice].has_cut_item |= event.cut;
   if (!item.may_be_cut) return close_item(event);
-  waiting_end_.emplace(
-      WaitingEnd{event.item, event.cut, Buffer(event.state.escaped()), Buffer(event.extras.subject)});
+  waiting_end_.emplace(WaitingEnd{event.item, event.cut, Buffer(event.state.escaped()),
+                                  Buffer(event.extras.subject), Buffer(event.extras.choice)});
 }
 
 void Guards::close_waiting(bool cut) {
@@ -132,7 +146,7 @@ void Guards::close_waiting(bool cut) {
   close_item({waiting.item,
               waiting.cut || cut,
               json::String(waiting.state.view()),
-              {.subject = waiting.extras.view()}});
+              {.choice = waiting.parts.view(), .subject = waiting.extras.view()}});
 }
 
 void Guards::close_item(const ItemEnd& event) {
@@ -158,6 +172,7 @@ void Guards::on(const End& event) {
   reported_ = event.usage;
   reported_.source = {};
   findings_.reported_input = event.usage.input;
+  findings_.omitted = event.omitted;
   if (options_.cuts_input_silently && !request_.may_truncate && meter_.shows_cut_input(event.usage)) {
     return on(Failure{
         .code = Code::input_truncated,
@@ -217,7 +232,7 @@ void Guards::end_choice(std::uint32_t index, Ending ending) {
     return break_rule(ToolRule::required);
 
   // Before the items close, since closing a message tells the client that its text is whole.
-  if (contract_.output().schema && !choice.gate.has_client_calls()) {
+  if (contract_.output().schema && !choice.gate.has_client_calls() && (choice.answer || !choice.answered)) {
     if (!choice.answer) choice.answer.emplace(contract_.output());
     SchemaWatch& answer = *choice.answer;
     if (!excused) answer.finish();
@@ -227,7 +242,8 @@ void Guards::end_choice(std::uint32_t index, Ending ending) {
   for (std::uint32_t number = 0; number < items_.size() && !ended_; ++number) {
     const Item& item = items_[number];
     if (item.choice != index || !item.open) continue;
-    const bool unfinished = number == choice.last_item || (item.arguments && !item.arguments->complete());
+    const bool unfinished =
+        number == choice.last_item || (item.has_text && item.arguments && !item.arguments->complete());
     const bool cut = is_cut(ending) && item.may_be_cut && unfinished;
     waiting_end_ && waiting_end_->item == number ? close_waiting(cut) : close_item({number, cut});
   }

@@ -22,8 +22,8 @@ struct SchemaFinding {
   /// A document that was cut, or whose turn was a refusal, is skipped.
   enum class Result : std::uint8_t { valid, invalid, skipped };
 
-  Target target;
-  Result result;
+  Target target = Target::output;
+  Result result = Result::valid;
   const Tool* tool = nullptr;
   std::optional<schema::Violation> violation;
 };
@@ -48,6 +48,7 @@ struct Findings {
   std::optional<ToolRule> broken_rule;
   std::optional<EndingChange> ending_change;
   std::optional<std::uint64_t> reported_input;
+  std::string_view omitted;  ///< as in `End`
 };
 
 /// What the guards must know about the link, and about the request as it was sent there.
@@ -57,6 +58,7 @@ struct GuardOptions {
   bool cuts_input_silently = false;
   bool hides_cuts = false;          ///< it may call an answer finished that reached the token limit
   bool hides_hosted_calls = false;  ///< it runs hosted tools that its API has no events for
+  bool shows_hosted_calls = false;  ///< the client's API has a form for them
   std::string_view id;              ///< unique to the request, for calls that lack an id
 };
 
@@ -86,7 +88,8 @@ class Guards final : public EventSink {
     ToolGate gate;
     std::optional<SchemaWatch> answer;
     std::optional<std::uint32_t> last_item;
-    bool holding = false;  ///< its text may be sent only if the turn proves to owe no answer
+    bool holding = false;   ///< its text may be sent only if the turn proves to owe no answer
+    bool answered = false;  ///< a whole document came before a hosted call
     bool refused = false;
     bool has_cut_item = false;
   };
@@ -109,6 +112,7 @@ class Guards final : public EventSink {
     bool cut;
     Buffer state;
     Buffer extras;
+    Buffer parts;
   };
 
   /// False if the answer has ended, perhaps through what was waiting.
@@ -118,6 +122,7 @@ class Guards final : public EventSink {
   void hold(Choice& choice, bool holding);
 
   void start_call(const ItemStart& event, Choice& choice, Item& item);
+  void settle_text_before_call(Choice& choice, bool hosted);
   void check(const Delta& event);
   void check_answer(Choice& choice, json::String text);
   void close_item(const ItemEnd& event);

@@ -27,18 +27,24 @@ bool is_same_tool(Tool::Kind kind, json::String name, const ToolRef& call) {
   return kind == Tool::Kind::built_in ? name.escaped().starts_with(call.name.escaped()) : name == call.name;
 }
 
+/// OpenAI puts a deferred tool that has no namespace into one of its own name.
+bool is_same_namespace(json::String tool_namespace, const ToolRef& call) {
+  return tool_namespace == call.tool_namespace ||
+         (tool_namespace.empty() && call.tool_namespace == call.name);
+}
+
 bool declares(const Tool& tool, const ToolRef& call) {
-  // OpenAI puts a deferred tool that has no namespace into one of its own name.
-  const bool same_namespace = tool.tool_namespace == call.tool_namespace ||
-                              (tool.tool_namespace.empty() && call.tool_namespace == call.name);
-  return same_namespace && is_same_tool(tool.kind, tool.name, call);
+  return is_same_tool(tool.kind, tool.name, call) && is_same_namespace(tool.tool_namespace, call);
 }
 
 bool covers(const ToolRef& listed, const ToolRef& call) {
   if (listed.name.empty())
     return !call.tool_namespace.empty() && listed.tool_namespace == call.tool_namespace;
-  return is_same_tool(listed.kind, listed.name, call) &&
-         (listed.tool_namespace.empty() || listed.tool_namespace == call.tool_namespace);
+  const auto agrees = [](json::String one, json::String other) {
+    return one.empty() || other.empty() || one == other;
+  };
+  return is_same_tool(listed.kind, listed.name, call) && is_same_namespace(listed.tool_namespace, call) &&
+         agrees(listed.server, call.server) && agrees(listed.server_tool, call.server_tool);
 }
 
 }  // namespace
@@ -57,7 +63,7 @@ bool is_listed(const ToolChoice& choice, const ToolRef& tool) {
          std::ranges::any_of(choice.tools, [&](const ToolRef& listed) { return covers(listed, tool); });
 }
 
-std::expected<const Tool*, ToolRule> ToolGate::admit(const ItemStart& call) {
+std::expected<const Tool*, ToolRule> ToolGate::admit(const ItemStart& call, bool shows_hosted_calls) {
   const ToolChoice& choice = request_->tool_choice;
   if (choice.mode == ToolChoice::Mode::none) return std::unexpected(ToolRule::none);
 
@@ -72,7 +78,13 @@ std::expected<const Tool*, ToolRule> ToolGate::admit(const ItemStart& call) {
   const auto tools = std::views::reverse(request_->tools);
   const auto declared =
       std::ranges::find_if(tools, [&](const Tool& tool) { return declares(tool, call.tool); });
-  if (!call.hosted) {
+  if (call.hosted) {
+    // One hosted tool may run others, under names that no request has.
+    const auto is_built_in = [](const Tool& tool) { return tool.kind == Tool::Kind::built_in; };
+    const bool was_offered = request_->has_unseen_tools || std::ranges::any_of(tools, is_built_in);
+    if (!was_offered && shows_hosted_calls) return std::unexpected(ToolRule::undeclared);
+    if (!was_offered) return nullptr;
+  } else {
     if (declared == tools.end() && !request_->has_unseen_tools) return std::unexpected(ToolRule::undeclared);
     if (client_calls_ > 0 && request_->settings.parallel_tool_calls.is_false()) {
       return std::unexpected(ToolRule::parallel);

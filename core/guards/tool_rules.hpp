@@ -26,7 +26,7 @@ class ToolGate {
   explicit ToolGate(const Request& request) : request_(&request) {}
 
   /// Lets a call through and returns its declaration, which is null where we cannot see one.
-  std::expected<const Tool*, ToolRule> admit(const ItemStart& call);
+  std::expected<const Tool*, ToolRule> admit(const ItemStart& call, bool shows_hosted_calls);
 
   /// Whether the model may call anything at all.
   [[nodiscard]] bool may_call() const;

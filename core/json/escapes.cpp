@@ -83,7 +83,8 @@ std::optional<std::size_t> find_bad_escape(std::string_view text,
     const std::string_view block = text.substr(0, at + kBlock);
     while (at < block.size()) {
       // Text that is all escapes, as some clients write any script but Latin, needs no search.
-      if (text[at] != '\\' && (at = std::min(block.find('\\', at), block.size())) == block.size()) break;
+      if (text[at] != '\\') at = std::min(block.find('\\', at), block.size());
+      if (at == block.size()) break;
       if ((at + 1 < text.size() && is_common_escape(text[at + 1])) || !starts_escape(text, at)) {
         ++at;
         continue;

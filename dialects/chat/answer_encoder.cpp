@@ -86,7 +86,7 @@ class Encoder : public AnswerEncoder {
   std::string_view reasoning_separator(const Delta& event) {
     const std::pair part{event.item, event.part};
     const auto previous = std::exchange(choice_at(event.choice).reasoning_part, part);
-    return previous && previous != part && target_.api != Api::chat ? R"(\n\n)" : "";
+    return previous && previous != part && is_translated() ? R"(\n\n)" : "";
   }
 
   void write_identity(Writer& out, std::string_view object) const {
@@ -115,6 +115,7 @@ class Encoder : public AnswerEncoder {
     out.field("name", call.tool.name).key(kind == Slot::Kind::custom ? "input" : "arguments");
   }
 
+  [[nodiscard]] bool is_translated() const { return target_.api != Api::chat; }
   [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] Buffer& out() const { return out_; }
 
@@ -135,6 +136,7 @@ class StreamEncoder final : public Encoder {
   void start(const Start& event) override {
     Encoder::start(event);
     opening_.clear();
+    first_extras_.assign(event.extras.event);
   }
 
   void on(const ItemStart& event) override {
@@ -142,10 +144,10 @@ class StreamEncoder final : public Encoder {
     if (slot.kind == Slot::Kind::nowhere) return;
     if (slot.kind == Slot::Kind::message || slot.kind == Slot::Kind::reasoning) {
       if (choice_at(event.choice).introduced) return;
-      return write_chunk(event.choice, {.event = event.extras.event},
+      return write_chunk(event.choice, opening_extras(event),
                          [](Writer& delta) { delta.field("content", String()); });
     }
-    write_chunk(event.choice, {.event = event.extras.event}, [&](Writer& delta) {
+    write_chunk(event.choice, opening_extras(event), [&](Writer& delta) {
       open_fragment(delta, slot);
       open_call(delta, slot.kind, event);
       close_fragment(delta.value(String()), slot);
@@ -156,6 +158,8 @@ class StreamEncoder final : public Encoder {
     if (!event.verbatim.empty()) return out().append("data: ", event.verbatim, "\n\n");
     const Slot slot = slot_of(event.item);
     if (event.text.empty() || slot.kind == Slot::Kind::nowhere) return;
+    if (is_translated() && event.channel == Channel::text && slot.kind == Slot::Kind::message)
+      return write_text(event);
     write_chunk(event.choice, event.extras, [&](Writer& delta) {
       if (event.channel == Channel::refusal) {
         delta.field("refusal", event.text);
@@ -213,6 +217,21 @@ class StreamEncoder final : public Encoder {
   void heartbeat() override { out().append(": keep-alive\n\n"); }
 
  private:
+  /// We drop an upstream's chunk that has only the role, but not what else it said.
+  Extras opening_extras(const ItemStart& event) {
+    return {.event = event.item == 0 ? first_extras_.view() : event.extras.event};
+  }
+
+  /// Nearly every chunk of a translated stream is one of these.
+  void write_text(const Delta& event) {
+    if (text_head_.empty()) {
+      text_head_.append("data: {");
+      Writer head(text_head_);
+      open_chunk(head, "").splice(R"("choices":[{"index":0,"delta":{"content":")");
+    }
+    out().append(text_head_.view(), event.text.escaped(), R"("},"finish_reason":null}]})", "\n\n");
+  }
+
   Writer& open_chunk(Writer& chunk, std::string_view extras) {
     if (opening_.empty()) {
       Writer opening(opening_);
@@ -253,6 +272,8 @@ class StreamEncoder final : public Encoder {
   }
 
   Buffer opening_;
+  Buffer text_head_;
+  Buffer first_extras_;
 };
 
 class BodyEncoder final : public Encoder {

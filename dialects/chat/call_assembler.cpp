@@ -29,6 +29,22 @@ CallFragment CallFragment::read(json::Value entry, bool legacy, Buffer& scratch)
   return fragment;
 }
 
+bool CallFragment::only_continues(const AssembledCall& call, std::int64_t position) const {
+  const bool has_both_forms = source["function"].is_set() && source["custom"].is_set();
+  return id.empty() && name.empty() && index == position && custom == call.custom && !has_both_forms;
+}
+
+std::string_view CallFragment::collect_extras(Members& extras) const {
+  return extras.collect(legacy ? json::Value() : source, {"index", "id", "type", "function", "custom"});
+}
+
+void AssembledCall::add(const CallFragment& fragment, bool keeps_extras) {
+  if (id.empty()) id = fragment.id.escaped();
+  if (fragment.name.escaped() != name) name += fragment.name.escaped();
+  arguments.append(fragment.arguments.escaped());
+  if (keeps_extras && extras.view().empty()) fragment.collect_extras(extras);
+}
+
 bool AssembledCall::has_whole_arguments() const {
   Buffer text;
   json::String(arguments.view()).decode_to(text);

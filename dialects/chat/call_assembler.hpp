@@ -10,10 +10,17 @@
 
 namespace holdfast::chat {
 
+struct AssembledCall;
+
 /// One entry of `tool_calls`: a whole call, or a fragment of one.
 struct CallFragment {
   /// `entry` is an element of `tool_calls`, or with `legacy` the object under `function_call`.
   static CallFragment read(json::Value entry, bool legacy, Buffer& scratch);
+
+  /// Whether it says only that `call`, the client's call number `position`, has more arguments.
+  [[nodiscard]] bool only_continues(const AssembledCall& call, std::int64_t position) const;
+  /// Puts its unknown members in `extras`, and returns them.
+  std::string_view collect_extras(Members& extras) const;
 
   std::optional<std::int64_t> index;
   json::String id;
@@ -37,6 +44,8 @@ struct AssembledCall {
   std::optional<std::uint32_t> item;  ///< once it has been announced
   bool closed = false;
 
+  /// For a call that has not been announced.
+  void add(const CallFragment& fragment, bool keeps_extras);
   /// Whether the arguments so far are a whole JSON object.
   [[nodiscard]] bool has_whole_arguments() const;
   /// Whether `fragment`, which has this call's index, belongs to it. Some servers give every call index 0.

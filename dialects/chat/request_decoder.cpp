@@ -93,17 +93,9 @@ class RequestDecoder : RequestBuilder {
       // OpenRouter's and vLLM's ways to ask for a cut.
       if (is_any_of(key, {"transforms", "truncate_prompt_tokens"}) && !value.is_blank())
         request().may_truncate = true;
-      hint(kTop, member);
+      // An empty object is the usual way to ask for a search.
+      key == "web_search_options" && value.is_set() ? hint({"", key}) : hint(kTop, member);
     }
-  }
-
-  static bool changes_meaning(const Member& member) {
-    const auto [key, value, key_node] = member;
-    if (value.is_blank() || value.is_false() || value.integer() == 0) return false;
-    if (key == "modalities") return value.count() > 1 || value.at(0) != "text";
-    return key.starts_with("guided_") ||
-           is_any_of(key, {"audio", "logprobs", "top_logprobs", "logit_bias", "grammar", "json_schema",
-                           "structured_outputs", "documents"});
   }
 
   void read_choice_count(Value count) {

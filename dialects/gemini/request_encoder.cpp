@@ -22,7 +22,7 @@ class RequestEncoder final : ConversationWriter {
         has_functions_(std::ranges::any_of(request.tools, kIsFunction)) {}
 
   std::expected<Outbound, Failure> encode() {
-    write_conversation(format_instruction());
+    write_conversation(prompts_for_format() ? String(format_instruction().view()).str() : "");
     write_tools();
     if (has_functions_) write_tool_config();
     out().object("generationConfig");
@@ -112,14 +112,6 @@ class RequestEncoder final : ConversationWriter {
   /// Early models refuse a JSON answer type beside functions. The guards hold the schema either way.
   [[nodiscard]] bool prompts_for_format() const {
     return request().format.kind != OutputFormat::Kind::text && has_functions_ && model().is_early();
-  }
-
-  [[nodiscard]] std::string format_instruction() const {
-    if (!prompts_for_format()) return {};
-    std::string text = "When you are not calling a function, answer with JSON alone, without a code fence. ";
-    const Value schema = request().format.schema;
-    return schema.is_set() ? text.append("It must follow this schema: ").append(schema.raw())
-                           : text.append("It must be an object.");
   }
 
   void write_format() {

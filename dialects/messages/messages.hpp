@@ -11,10 +11,6 @@ std::unique_ptr<AnswerDecoder> make_decoder(const Request& request, const Target
 std::unique_ptr<AnswerEncoder> make_encoder(const Request& request, const Target& target, const Stamp& stamp,
                                             Buffer& out);
 
-/// Whether the link is given the request's output schema to enforce. If not, the format is only in the
-/// prompt.
-bool holds_format(const Request& request, const Target& target);
-
 /// `encode_request` between equal APIs.
 std::expected<Outbound, Failure> copy_request(const Request& request, const Target& target);
 

@@ -23,18 +23,15 @@ bool is_plain_object(Value schema) {
          std::ranges::none_of(schema.members(), is_combinator, &json::Member::key);
 }
 
-bool admit_format(const OutputFormat& format, const Traits& traits, SchemaAllowance& allowance) {
-  return format.kind == OutputFormat::Kind::json_schema && traits.takes_schemas &&
-         allowance.admit_format(format.schema);
-}
-
 class RequestEncoder : TurnWriter {
  public:
   using TurnWriter::TurnWriter;
 
   std::expected<Outbound, Failure> encode() {
     write_model();
-    const bool link_holds_format = admit_format(request().format, traits(), allowance_);
+    const OutputFormat& format = request().format;
+    const bool link_holds_format = format.kind == OutputFormat::Kind::json_schema && traits().takes_schemas &&
+                                   allowance_.admit_format(format.schema);
     write_conversation(String(link_holds_format ? "" : format_instruction().view()));
     write_tools();
     const std::string_view effort = write_limits();
@@ -50,21 +47,6 @@ class RequestEncoder : TurnWriter {
   }
 
  private:
-  /// Escaped. It asks for the format where the link cannot hold it.
-  [[nodiscard]] Buffer format_instruction() const {
-    const OutputFormat& format = request().format;
-    Buffer text;
-    if (format.kind == OutputFormat::Kind::text) return text;
-    text.append("Give your final answer as one JSON ",
-                format.kind == OutputFormat::Kind::json_object ? "object" : "value",
-                " and nothing else: no Markdown fence, and no text before or after it.");
-    if (format.kind == OutputFormat::Kind::json_object) return text;
-    if (!format.description.is_blank()) text.append("\\n", format.description.string().escaped());
-    text.append("\\nIt must be valid under this JSON Schema:\\n");
-    json::escape_to(text, format.schema.raw());
-    return text;
-  }
-
   void write_format() {
     const OutputFormat& format = request().format;
     if (!format.description.is_blank()) leave_out({format.param, "description"});
@@ -99,7 +81,7 @@ class RequestEncoder : TurnWriter {
       write_object_schema(schema, strict);
     }
     if (strict) out().field("strict", true);
-    if (!strict && tool.strict.is_true()) leave_out({"tools[]", "strict"});
+    if (!strict && tool.strict.is_true()) drop_strictness();
     out().field_if_set("cache_control", tool.cache_control).end_object();
   }
 
@@ -242,11 +224,6 @@ class RequestEncoder : TurnWriter {
 };
 
 }  // namespace
-
-bool holds_format(const Request& request, const Target& target) {
-  SchemaAllowance allowance;
-  return request.api == Api::messages || admit_format(request.format, traits_of(target), allowance);
-}
 
 std::expected<Outbound, Failure> encode_request(const Request& request, const Target& target) {
   return request.api == Api::messages ? copy_request(request, target)

@@ -106,7 +106,9 @@ class Decoder final : public AnswerDecoder {
     } else if (status == "completed") {
       finish.ending = items_.has_client_call() ? Ending::tool_calls : Ending::stop;
     }
-    End event{.finishes = {&finish, 1}, .usage = read_usage(response["usage"], kResponsesUsage)};
+    End event{.finishes = {&finish, 1},
+              .usage = read_usage(response["usage"], kResponsesUsage),
+              .omitted = items_.omitted()};
     if (keeps_extras_) {
       event.usage.source = response["usage"];
       event.response = response;

@@ -42,11 +42,10 @@ class Encoder final : public AnswerEncoder {
   }
 
   void on(const PartEnd& event) override {
-    OutputPart* part = items_[event.item].open_part();
-    if (part == nullptr || part->spelling->channel != event.channel || part->source_index != event.part)
-      return;
-    part->extras.assign(event.extras.subject);
-    close_part(event.item);
+    OutputPart* part = items_[event.item].find_part(event.channel, event.part);
+    if (part == nullptr) return;
+    if (!event.extras.subject.empty()) part->extras.assign(event.extras.subject);
+    if (part == items_[event.item].open_part()) close_part(event.item);
   }
 
   void on(const ItemEnd& event) override {
@@ -66,13 +65,15 @@ class Encoder final : public AnswerEncoder {
     const Ending ending = event.finishes.front().ending;
     const bool cut = ending == Ending::length || ending == Ending::filtered;
     if (echo_.empty() || event.response.exists()) set_echo(event.response);
+    adopt_late_state(event.response["output"]);
     const auto write = [&](Writer& out) {
       open_response(out, cut ? "incomplete" : "completed").field("error", nullptr);
       if (cut) {
-        const std::string_view reason = ending == Ending::length ? "max_output_tokens" : "content_filter";
+        const String stated = event.response["incomplete_details"]["reason"].string();
+        const String derived(ending == Ending::length ? "max_output_tokens" : "content_filter");
         out.field("completed_at", nullptr)
             .object("incomplete_details")
-            .field("reason", String(reason))
+            .field("reason", stated.empty() ? derived : stated)
             .end_object();
       } else {
         out.field("completed_at", std::max(time, identity_.created)).field("incomplete_details", nullptr);
@@ -134,6 +135,13 @@ class Encoder final : public AnswerEncoder {
     set_echo(upstream);
     send_progress("response.created");
     send_progress("response.in_progress");
+  }
+
+  void adopt_late_state(json::Value output) {
+    auto own = items_.begin();
+    for (const json::Value item : output.elements()) {
+      if (own != items_.end() && !target_.seals_state) (own++)->adopt_state(item);
+    }
   }
 
   void set_echo(json::Value upstream) {

@@ -36,11 +36,12 @@ void describe_call(ItemStart& start, Value item) {
   }
   const bool is_approval = type == "mcp_approval_request";
   const std::string_view tool = is_approval ? "mcp" : type.substr(0, type.rfind('_'));
-  start.tool = {Tool::Kind::built_in, String(tool)};
+  start.tool = {Tool::Kind::built_in, String(tool), {}, item["server_label"].string(), item["name"].string()};
   const bool in_container = item["environment"]["type"] == "container_reference";
-  const bool on_client =
-      is_approval || item["execution"] == "client" ||
-      (is_any_of(tool, {"computer", "local_shell", "shell", "apply_patch"}) && !in_container);
+  // A call that has an id of its own waits for the client's result.
+  const bool awaits_result =
+      !start.call_id.empty() || (item["name"].is_set() && item["arguments"].is_set() && tool != "mcp");
+  const bool on_client = is_approval || (awaits_result && !in_container && item["execution"] != "server");
   start.hosted = !on_client;
 }
 
@@ -75,10 +76,12 @@ void ItemReader::announce(TrackedItem& tracked, Value item) {
     describe_call(start, item);
     if (start.tool.name.empty()) return;
     tracked.name = start.tool.name.escaped();
+    tracked.first_text = json::either(item["arguments"], item["input"]).string().escaped();
     tracked.call_id = start.call_id.escaped();
     tracked.built_in = start.tool.kind == Tool::Kind::built_in;
     has_client_call_ |= !start.hosted;
   }
+  tracked.has_phase = !start.phase.empty();
   start.extras.subject = extras_of(tracked, item);
   tracked.number = next_number_++;
   sink_.on(start);
@@ -93,7 +96,8 @@ std::string_view ItemReader::extras_of(const TrackedItem& tracked, Value item) {
   }
   // The specification lets `encrypted_content` be absent, but not null.
   const std::string_view unset = seals_ || item["encrypted_content"].is_null() ? "encrypted_content" : "id";
-  return extras_.collect(item, {"id", "type", "status", "role", "content", "summary", "phase", unset});
+  return extras_.collect(item, {"id", "type", "status", "role", "content", "summary",
+                                tracked.has_phase || !item["phase"].is_string() ? "phase" : "id", unset});
 }
 
 std::string ItemReader::sealed_state_of(const TrackedItem& tracked, Value item) const {
@@ -154,23 +158,43 @@ void ItemReader::complete(TrackedItem& tracked, Value item) {
   if (tracked.closed) return;
   if (!tracked.number) announce(tracked, item);
   if (!tracked.number) return;
-  if (tracked.kind == ItemKind::call && !tracked.built_in) {
-    const Value text = json::either(item["arguments"], item["input"]);
-    Buffer escaped;
-    if (text.is_set() && !text.is_string()) json::escape_to(escaped, text.raw());
-    settle(tracked, part_of(tracked, Channel::arguments, 0),
-           escaped.empty() ? text.string() : String(escaped.view()));
-  }
-  for (const std::string_view list : {"summary", "content"}) {
-    std::uint32_t index = 0;
-    for (const Value part : item[list].elements()) read_part(tracked, part, index++, true);
-  }
+  if (tracked.kind == ItemKind::call && !tracked.built_in) complete_call(tracked, item);
+  const Buffer unknown_parts = complete_parts(tracked, item);
   tracked.closed = true;
   tracked.parts.clear();
   sink_.on(ItemEnd{*tracked.number,
                    item["status"] == "incomplete",
                    String(sealed_state_of(tracked, item)),
-                   {.subject = extras_of(tracked, item)}});
+                   {.choice = unknown_parts.view(), .subject = extras_of(tracked, item)}});
+}
+
+void ItemReader::complete_call(TrackedItem& call, Value item) {
+  if (!item["name"].is_blank() && item["name"].string() != String(call.name))
+    return sink_.on(malformed_answer("a call that changes its name"));
+  const Value text = json::either(item["arguments"], item["input"]);
+  TrackedPart& part = part_of(call, Channel::arguments, 0);
+  Buffer whole(text.string().escaped());
+  if (text.is_set() && !text.is_string()) json::escape_to(whole, text.raw());
+  if (whole.empty() && part.text.empty()) whole.assign(call.first_text);
+  settle(call, part, String(whole.view()));
+}
+
+Buffer ItemReader::complete_parts(TrackedItem& tracked, Value item) {
+  Buffer unknown;
+  const bool is_message = tracked.kind == ItemKind::message;
+  if (is_message && item["content"].is_string())
+    settle(tracked, part_of(tracked, Channel::text, 0), item["content"].string());
+  for (const std::string_view list : {"summary", "content"}) {
+    std::uint32_t index = 0;
+    for (const Value part : item[list].elements()) {
+      if (sink_.ended()) break;
+      if (is_message && part["type"].is_string() && spelling_of_part(tracked, part) == nullptr)
+        json::Writer(unknown).value(part);
+      read_part(tracked, part, index++, true);
+    }
+  }
+  if (!unknown.empty() && !keeps_extras_) sink_.on(untranslatable_answer("content that is not text"));
+  return unknown;
 }
 
 void ItemReader::read_part(TrackedItem& item, Value part, std::uint32_t index, bool is_done) {
@@ -182,7 +206,7 @@ void ItemReader::read_part(TrackedItem& item, Value part, std::uint32_t index, b
     return known.channel == spelling->channel && known.index == index;
   };
   const auto has_text = [&](const TrackedPart& known) {
-    return !whole.empty() && String(known.text.view()) == whole;
+    return !whole.empty() && known.text.view() == whole.escaped();
   };
   const bool is_new = std::ranges::none_of(item.parts, is_same);
   if (is_new && is_done && item.streamed && std::ranges::any_of(item.parts, has_text)) return;
@@ -190,9 +214,9 @@ void ItemReader::read_part(TrackedItem& item, Value part, std::uint32_t index, b
   TrackedPart& tracked = part_of(item, spelling->channel, index);
   if (is_new && (!is_done || whole.empty()))
     sink_.on(Delta{.item = *item.number, .channel = tracked.channel, .part = index});
-  if (!is_done || tracked.ended) return;
-  settle(item, tracked, whole);
-  tracked.ended = true;
+  if (!is_done) return;
+  if (!std::exchange(tracked.ended, true)) settle(item, tracked, whole);
+  if (!keeps_extras_ && !part["annotations"].is_blank()) omitted_ = "annotations";
   const std::string_view extras = keeps_extras_ ? extras_.collect(part, {"type", spelling->text_key}) : "";
   sink_.on(PartEnd{*item.number, tracked.channel, index, {.subject = extras}});
 }

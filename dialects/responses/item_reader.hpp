@@ -27,6 +27,8 @@ struct TrackedItem {
   std::string id;
   std::string call_id;
   std::string name;
+  std::string first_text;  ///< a call's arguments as they stood when it was added
+  bool has_phase = false;
   std::optional<std::uint32_t> number;  ///< once it has been announced
   bool built_in = false;
   bool streamed = false;
@@ -67,12 +69,17 @@ class ItemReader {
   [[nodiscard]] bool has_open_item() const;
   [[nodiscard]] bool has_client_call() const { return has_client_call_; }
   [[nodiscard]] bool empty() const { return items_.empty(); }
+  /// As in `End`.
+  [[nodiscard]] std::string_view omitted() const { return omitted_; }
 
  private:
   TrackedItem* track(ItemKind kind, json::Value event, json::Value item);
   TrackedItem* find_by_id(json::Value item);
   void announce(TrackedItem& tracked, json::Value item);
   void complete(TrackedItem& tracked, json::Value item);
+  void complete_call(TrackedItem& call, json::Value item);
+  /// Returns the parts that we do not know.
+  Buffer complete_parts(TrackedItem& tracked, json::Value item);
   [[nodiscard]] std::string sealed_state_of(const TrackedItem& tracked, json::Value item) const;
   std::string_view extras_of(const TrackedItem& tracked, json::Value item);
 
@@ -83,6 +90,7 @@ class ItemReader {
   std::vector<std::unique_ptr<TrackedItem>> items_;
   std::uint32_t next_number_ = 0;
   bool has_client_call_ = false;
+  std::string_view omitted_;
   Members extras_;
 };
 

@@ -1,5 +1,7 @@
 #include "dialects/responses/output_item.hpp"
 
+#include <ranges>
+
 #include "dialects/members.hpp"
 
 namespace holdfast::responses {
@@ -71,9 +73,24 @@ OutputPart& OutputItem::add_part(Channel channel, std::uint32_t source_index) {
                  .index = channel == Channel::summary ? summaries_++ : contents});
 }
 
+OutputPart* OutputItem::find_part(Channel channel, std::uint32_t source_index) {
+  for (OutputPart& part : std::views::reverse(parts_)) {
+    if (part.spelling->channel == channel && part.source_index == source_index) return &part;
+  }
+  return nullptr;
+}
+
+void OutputItem::adopt_state(json::Value item) {
+  if (kind_ != ItemKind::reasoning || item["id"].string() != id() ||
+      has_member(extras_.view(), R"("encrypted_content":)"))
+    return;
+  json::Writer(extras_).field_if_set("encrypted_content", item["encrypted_content"].string());
+}
+
 void OutputItem::close(const ItemEnd& event) {
   status_ = event.cut ? "incomplete" : "completed";
   if (!event.extras.subject.empty()) extras_.assign(event.extras.subject);
+  unknown_parts_.assign(event.extras.choice);
   json::Writer(extras_).field_if_set("encrypted_content", event.state);
 }
 
@@ -97,6 +114,7 @@ void OutputItem::write_parts(json::Writer& out, std::string_view key, bool summa
   for (const OutputPart& part : parts_) {
     if ((part.spelling == &kSummaryText) == summaries) part.write(out);
   }
+  if (!summaries) out.splice(unknown_parts_.view());
   out.end_array();
 }
 

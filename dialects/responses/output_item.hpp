@@ -31,6 +31,9 @@ class OutputItem {
   /// The part that deltas go to, if there is one.
   [[nodiscard]] OutputPart* open_part() { return part_is_open_ ? &parts_.back() : nullptr; }
   OutputPart& add_part(Channel channel, std::uint32_t source_index);
+  [[nodiscard]] OutputPart* find_part(Channel channel, std::uint32_t source_index);
+  /// Takes the state from the upstream's final `output`, if it came no earlier.
+  void adopt_state(json::Value item);
   void close_part() { part_is_open_ = false; }
   void close(const ItemEnd& event);
 
@@ -46,6 +49,7 @@ class OutputItem {
   Buffer name_;
   Buffer head_;  ///< the members that never change
   Buffer extras_;
+  Buffer unknown_parts_;
   std::string_view status_ = "in_progress";
   std::vector<OutputPart> parts_;
   std::uint32_t summaries_ = 0;

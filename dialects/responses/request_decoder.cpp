@@ -90,18 +90,11 @@ class RequestDecoder : RequestBuilder {
       refuse(kTop, key, "belongs to Chat Completions; the Responses API takes 'text.format'");
     } else if (key == "seed" || key == "top_k") {
       (key == "seed" ? request().settings.seed : request().settings.top_k) = value;
-    } else if (asks_for_logprobs(member)) {
+    } else if (changes_meaning(member)) {
       untranslatable(kTop, key);
     } else {
       hint(kTop, member);
     }
-  }
-
-  static bool asks_for_logprobs(const Member& member) {
-    if (member.key == "top_logprobs") return member.value.integer() > 0;
-    return member.key == "include" && std::ranges::any_of(member.value.elements(), [](Value wanted) {
-             return wanted == "message.output_text.logprobs";
-           });
   }
 
   void permit_truncation(const Member& member) {
@@ -154,6 +147,8 @@ class RequestDecoder : RequestBuilder {
     const json::String type = required_text(place, reference, "type");
     if (type == "namespace") return {.tool_namespace = required_text(place, reference, "name")};
     const Tool::Kind kind = kind_of(type);
+    if (type == "mcp")
+      return {kind, type, {}, reference["server_label"].string(), reference["name"].string()};
     if (kind == Tool::Kind::built_in) return {.kind = kind, .name = type};
     return {kind, required_text(place, reference, "name"), reference["namespace"].string()};
   }
@@ -180,6 +175,7 @@ class RequestDecoder : RequestBuilder {
     Item& item = add_item({.position = place.indexes[0], .source = source});
     if (type == "message" || (!type.is_set() && (source["role"].is_set() || !source["id"].is_set()))) {
       item.role = read_role(place, source["role"]).value_or(Role::user);
+      if (source["phase"].is_set()) hint({"input[]", "phase"});
       read_content(source["content"], place, "content", "input[].content[]");
     } else if (type == "function_call" || type == "custom_tool_call") {
       read_call(source, place, item);

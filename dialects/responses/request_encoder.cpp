@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include "dialects/request_writer.hpp"
 #include "dialects/responses/responses.hpp"
 #include "dialects/responses/vocabulary.hpp"
@@ -139,7 +141,7 @@ class RequestEncoder : RequestWriter {
   }
 
   void write_call(const Item& call) {
-    if (call.free_form) custom_calls_.push_back(call.call_id);
+    if (call.free_form) custom_calls_.insert(call.call_id.escaped());
     out().object().field("type", String(call.free_form ? "custom_tool_call" : "function_call"));
     write_call_id("call_id", call.call_id, kLongestCallId);
     out().field("name", call.name);
@@ -149,8 +151,7 @@ class RequestEncoder : RequestWriter {
   }
 
   void write_result(const Item& result) {
-    const bool is_custom = std::ranges::find(custom_calls_.rbegin(), custom_calls_.rend(), result.call_id) !=
-                           custom_calls_.rend();
+    const bool is_custom = custom_calls_.contains(result.call_id.escaped());
     out().object().field("type", String(is_custom ? "custom_tool_call_output" : "function_call_output"));
     write_call_id("call_id", result.call_id, kLongestCallId);
     write_content("output", result);
@@ -262,7 +263,7 @@ class RequestEncoder : RequestWriter {
     out().end_object();
   }
 
-  std::vector<String> custom_calls_;
+  std::unordered_set<std::string_view> custom_calls_;
 };
 
 }  // namespace

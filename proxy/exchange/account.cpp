@@ -16,11 +16,11 @@ double seconds_between(http::Clock::time_point from, http::Clock::time_point to)
   return std::chrono::duration<double>(to - from).count();
 }
 
-SchemaMode mode_of(const SchemaFinding& finding, const Admission& admission, const Candidate& candidate) {
-  if (finding.tool == nullptr) return *schema_mode_of(admission, candidate);
+SchemaMode mode_of(const SchemaFinding& finding, const Admission& admission, const AttemptRecord& attempt) {
+  if (finding.tool == nullptr) return *schema_mode_of(admission, attempt);
   const Promise promise = Contract::arguments_of(*finding.tool);
-  if (!promise.binding) return SchemaMode::validated_only;
-  return schema_mode(*candidate.target.kind, promise.schema->keywords(), true);
+  if (!promise.binding || attempt.strictness_dropped) return SchemaMode::validated_only;
+  return schema_mode(*attempt.candidate->target.kind, promise.schema->keywords(), true);
 }
 
 void record_attempt(metrics::Shard& shard, const Admission& admission, const AttemptRecord& attempt) {
@@ -42,7 +42,7 @@ void record_attempt(metrics::Shard& shard, const Admission& admission, const Att
         static_cast<double>(*findings.reported_input) / static_cast<double>(candidate.input.tokens);
   }
   for (const SchemaFinding& finding : findings.schemas) {
-    report.schema_checks.push_back({name_of(finding.target), name_of(mode_of(finding, admission, candidate)),
+    report.schema_checks.push_back({name_of(finding.target), name_of(mode_of(finding, admission, attempt)),
                                     name_of(finding.result),
                                     finding.violation ? finding.violation->keyword : ""});
   }

@@ -22,15 +22,16 @@ std::optional<double> AttemptRecord::cost() const {
          1e6;
 }
 
-std::optional<SchemaMode> schema_mode_of(const Admission& admission, const Candidate& candidate) {
-  const KindProfile& kind = *candidate.target.kind;
+std::optional<SchemaMode> schema_mode_of(const Admission& admission, const AttemptRecord& attempt) {
+  const KindProfile& kind = *attempt.candidate->target.kind;
   const OutputFormat& format = admission.request.format;
   if (format.kind == OutputFormat::Kind::text) {
     const auto keywords = admission.contract.strict_tool_keywords();
-    return keywords.empty() ? std::nullopt : std::optional(schema_mode(kind, keywords, true));
+    if (keywords.empty()) return std::nullopt;
+    return attempt.strictness_dropped ? SchemaMode::validated_only : schema_mode(kind, keywords, true);
   }
   const auto& schema = admission.contract.output().schema;
-  if (!schema) return SchemaMode::validated_only;
+  if (!schema || attempt.format_in_prompt) return SchemaMode::validated_only;
   return schema_mode(kind, schema->keywords(),
                      format.strict.is_true() || format.kind == OutputFormat::Kind::json_object);
 }

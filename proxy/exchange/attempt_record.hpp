@@ -19,6 +19,8 @@ struct AttemptRecord {
   std::optional<http::Clock::time_point> first_content;
   http::Clock::time_point ended;
   std::vector<Hint> left_out;
+  bool format_in_prompt = false;  ///< as in `Outbound`
+  bool strictness_dropped = false;
   Findings findings;
   /// One of these two, unless the client left first.
   std::optional<Ending> ending;
@@ -32,6 +34,6 @@ struct AttemptRecord {
 };
 
 /// How the link holds the output schema or, if there is none, the strict tools. Nothing if there are neither.
-std::optional<SchemaMode> schema_mode_of(const Admission& admission, const Candidate& candidate);
+std::optional<SchemaMode> schema_mode_of(const Admission& admission, const AttemptRecord& attempt);
 
 }  // namespace holdfast

@@ -104,6 +104,8 @@ Plan::Step Plan::begin_call(AttemptRecord& record, Outbound outbound) {
   const Candidate& candidate = *record.candidate;
   const Worker::Upstream& upstream = context_.worker().upstreams[candidate.link->provider_index];
   record.left_out = std::move(outbound.left_out);
+  record.format_in_prompt = outbound.format_in_prompt;
+  record.strictness_dropped = outbound.strictness_dropped;
   record.called = true;
   record.started = http::Clock::now();
   last_call_ = &record;

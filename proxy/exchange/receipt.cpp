@@ -35,7 +35,7 @@ void write_schema(json::Writer& out, const Admission& admission, const AttemptRe
                    static_cast<std::uint32_t>(schema->version() >> 32U));
     out.field("version", String({version.data(), version.size()}));
   }
-  out.field("mode", String(name_of(*schema_mode_of(admission, *attempt.candidate))));
+  out.field("mode", String(name_of(*schema_mode_of(admission, attempt))));
   std::optional<bool> valid;
   for (const SchemaFinding& finding : attempt.findings.schemas) {
     if (finding.target == SchemaFinding::Target::output)
@@ -61,10 +61,12 @@ void write_violations(json::Writer& out, const Findings& findings) {
   if (listed != 0) out.end_array();
 }
 
-void write_left_out(json::Writer& out, std::span<const Hint> hints) {
-  if (hints.empty()) return;
+void write_left_out(json::Writer& out, const AttemptRecord& attempt) {
+  const std::string_view omitted = attempt.findings.omitted;
+  if (attempt.left_out.empty() && omitted.empty()) return;
   out.array("left_out");
-  for (const Hint& hint : hints) {
+  if (!omitted.empty()) out.value(fmt::format("answer.{}", omitted));
+  for (const Hint& hint : attempt.left_out) {
     out.value(hint.scope.empty() ? excerpt(hint.key) : fmt::format("{}.{}", hint.scope, excerpt(hint.key)));
   }
   out.end_array();
@@ -107,7 +109,7 @@ void write_receipt(Buffer& out, const Admission& admission, std::span<const Atte
   const std::optional<std::uint64_t> reported = shown.findings.reported_input;
   receipt.object("input_tokens").field("counted", input.tokens).field("exact", input.exact);
   (reported ? receipt.field("reported", *reported) : receipt.field("reported", nullptr)).end_object();
-  write_left_out(receipt, shown.left_out);
+  write_left_out(receipt, shown);
   write_attempts(receipt, attempts);
   receipt.end_object();
 }
@@ -116,7 +118,7 @@ void append_attempt_fields(Buffer& lines, const Admission& admission, const Atte
                            bool has_ended) {
   http::append_field(lines, "X-Model-Used", attempt.candidate->link->name);
   http::append_field(lines, "X-Input-Tokens", attempt.candidate->input.tokens);
-  if (const auto mode = schema_mode_of(admission, *attempt.candidate))
+  if (const auto mode = schema_mode_of(admission, attempt))
     lines.append("X-Schema-Mode: ", name_of(*mode), "\r\n");
   const std::vector<SchemaFinding>& findings = attempt.findings.schemas;
   if (!has_ended || findings.empty()) return;

@@ -66,6 +66,21 @@ TEST(ToolGuard, LogprobsAndRepeatedMessagesDoNotSpellOutAForbiddenCall) {
   EXPECT_THAT(relayed.bytes, Not(HasSubstr("erase")));
 }
 
+TEST(ToolGuard, LogprobsWaitForTheCallInTheirOwnChunkAndChoice) {
+  const std::string spelled = R"(null,"logprobs":{"content":[{"token":"erase"}]})";
+  const std::string with_text = chunk(
+      R"({"content":"Hi","tool_calls":[{"index":0,"function":{"name":"erase","arguments":"{}"}}]})", spelled);
+  EXPECT_THAT(chat(kChatTools, {with_text}).bytes, Not(HasSubstr("erase")));
+  std::string other_choice = text_chunk("Hi");
+  other_choice.replace(other_choice.find(R"("index":0)"), 9, R"("index":1)");
+  EXPECT_THAT(
+      chat(kChatTools + R"(,"n":2)", {chunk("{}", spelled), other_choice, call_chunk(0, "erase", "{}")})
+          .bytes,
+      Not(HasSubstr("erase")));
+  EXPECT_THAT(chat(kChatTools, {chunk("{}", spelled), call_chunk(0, "mail", "{}"), kDone}).bytes,
+              HasSubstr("erase"));
+}
+
 TEST(ToolGuard, RequiredIsExcusedByACutOrARefusalButNotByAnEmptyList) {
   const std::string required = kChatTools + R"(,"tool_choice":"required")";
   EXPECT_EQ(chat(required, {text_chunk("Hm"), finish_chunk("length"), kDone}).seen.ending, "length");
@@ -183,6 +198,7 @@ TEST(EndingGuard, TheReasonFollowsWhatWasSent) {
   EXPECT_EQ(called.findings.ending_change->from, Ending::stop);
   EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("tool_calls"), kDone}).seen.ending, "stop");
   EXPECT_EQ(chat("", {text_chunk("Hi"), kDone}).seen.ending, "stop");
+  EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("SAFETY"), kDone}).seen.ending, "content_filter");
   EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("content_filter"), kDone}).seen.ending,
             "content_filter");
 }
@@ -194,6 +210,8 @@ TEST(EndingGuard, AStreamThatBreaksOffIsAnError) {
           .seen.error_code,
       "upstream_stream_cut");
   EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("stop")}).seen.ending, "stop");
+  EXPECT_EQ(chat(R"(,"n":2)", {text_chunk("Hi"), finish_chunk("stop")}).seen.error_code,
+            "upstream_stream_cut");
   EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("stop"), R"({"error":{"message":"late"}})"}).seen.ending,
             "error");
   EXPECT_EQ(chat("", {text_chunk("Hi"), finish_chunk("error"), kDone}).seen.error_code, "upstream_error");

@@ -23,7 +23,7 @@ std::string responses_turn(const std::string& output) {
 TEST(ReasoningState, GoesThroughAChatClientBackToItsIssuerOnly) {
   const std::string message = json_at(
       relay_checked({Api::chat, chat_request(), Api::responses}, kEncrypted).bytes, "choices/0/message");
-  test::Setup next{Api::chat, R"({"model":"m","messages":[)" + message + "]}", Api::responses};
+  Passage next{Api::chat, R"({"model":"m","messages":[)" + message + "]}", Api::responses};
   const Translated own = translate(next).value();
   EXPECT_EQ(json_at(own.body, "input/0"),
             R"({"type":"reasoning","summary":[],"encrypted_content":"gAAA+/="})");

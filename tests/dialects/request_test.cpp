@@ -11,14 +11,14 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::UnorderedElementsAre;
 
-std::string body_of(const Setup& setup) {
-  const auto translated = translate(setup);
+std::string body_of(const Passage& passage) {
+  const auto translated = translate(passage);
   return translated ? translated->body : translated.error().message;
 }
 
 /// "code param"
-std::string refusal_of(const Setup& setup) {
-  const auto translated = translate(setup);
+std::string refusal_of(const Passage& passage) {
+  const auto translated = translate(passage);
   return translated ? "accepted"
                     : std::string(translated.error().code_name()) + " " + translated.error().param;
 }
@@ -35,6 +35,11 @@ TEST(BadRequest, IsRefusedWithTheFieldAtFault) {
       {R"({"model":"m","messages":[{"role":"user","content":[{"type":"text","text":""},5]}]})",
        "invalid_request messages[0].content[1]"},
       {chat_request(R"(,"stream":"yes")"), "invalid_request stream"},
+      {chat_request(R"(,"Response_format":{})"), "invalid_request Response_format"},
+      {chat_request(
+           kChatTools +
+           R"(,"tool_choice":{"type":"allowed_tools","allowed_tools":{"mode":"required","tools":[]}})"),
+       "invalid_request tool_choice"},
       {chat_request(R"(,"n":0)"), "invalid_request n"},
       {chat_request(R"(,"tools":[{"type":"function","function":{}}])"),
        "invalid_request tools[0].function.name"},
@@ -146,6 +151,16 @@ TEST(AcrossApis, WhatChangesTheMeaningIsRefusedByName) {
             "unsupported_parameter tools");
   EXPECT_EQ(refusal_of({Api::responses, responses_request(R"(,"tools":[{"type":"local_shell"}])")}),
             "unsupported_parameter tools");
+}
+
+TEST(AcrossApis, NothingVanishesInSilence) {
+  EXPECT_THAT(translate({Api::chat, chat_request(R"(,"web_search_options":{})"), Api::responses})->left_out,
+              ElementsAre("web_search_options"));
+  EXPECT_EQ(refusal_of({Api::responses, responses_request(R"(,"grammar":"root ::= x")")}),
+            "unsupported_parameter grammar");
+  EXPECT_EQ(json_at(body_of({Api::responses, responses_request(R"(,"max_output_tokens":0)")}),
+                    "max_completion_tokens"),
+            "0");
 }
 
 TEST(ChatToResponses, ToolsAreNotStrictUnlessTheySaySoAndNothingIsStored) {

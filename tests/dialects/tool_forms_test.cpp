@@ -12,7 +12,7 @@ const std::string kTools =
     R"([{"type":"custom","name":"apply_patch","description":"Edits.","format":{"type":"grammar","syntax":"lark","definition":"start: X"}},)"
     R"({"type":"namespace","name":"mcp__docs","tools":[{"type":"function","name":"find","parameters":{"type":"object","properties":{}}}]}])";
 
-Setup codex(const std::string& input = "", Api upstream = Api::chat) {
+Passage codex(const std::string& input = "", Api upstream = Api::chat) {
   return {Api::responses,
           R"({"model":"m","stream":true,"input":[{"type":"additional_tools","role":"developer","tools":)" +
               kTools + R"(},{"role":"user","content":"Hi"})" + input + "]}",
@@ -34,9 +34,9 @@ TEST(ToolForms, BecomePlainFunctions) {
 }
 
 TEST(ToolForms, StayAsTheyAreForOpenAi) {
-  test::Setup setup = codex("", Api::responses);
-  setup.kind = Kind::openai;
-  EXPECT_EQ(json_at(translate(setup)->body, "input/0/tools"), kTools);
+  Passage passage = codex("", Api::responses);
+  passage.kind = Kind::openai;
+  EXPECT_EQ(json_at(translate(passage)->body, "input/0/tools"), kTools);
 }
 
 TEST(ToolForms, ACustomCallComesBackAsRawText) {
@@ -51,6 +51,10 @@ TEST(ToolForms, ACustomCallComesBackAsRawText) {
                 .seen.calls.at(0)
                 .arguments,
             "*** Be");
+  EXPECT_EQ(
+      called({call_chunk(0, "apply_patch", R"({"input":"rm -r /tmp)"), finish_chunk("tool_calls"), kDone})
+          .seen.error_code,
+      "schema_violation");
   EXPECT_EQ(called({call_chunk(0, "apply_patch", "*** Begin"), kDone}).seen.calls.at(0).arguments,
             "*** Begin");
 }
@@ -80,31 +84,31 @@ TEST(ToolForms, EarlierCallsAndResultsAreTranslatedToo) {
 
 TEST(ToolForms, NamesThatCollideOrAreTooLongStayDistinct) {
   const std::string long_name(70, 'n');
-  const test::Setup setup{
+  const Passage passage{
       Api::responses,
       responses_request(
           R"(,"tools":[{"type":"namespace","name":"a","tools":[{"type":"function","name":"b"}]},)"
           R"({"type":"function","name":"a__b"},{"type":"function","name":")" +
           long_name + R"("}])")};
-  const std::string body = translate(setup)->body;
+  const std::string body = translate(passage)->body;
   const std::vector<std::string> declared{"b", "a__b", long_name};
   for (std::size_t index = 0; index < declared.size(); ++index) {
     const std::string name = json_at(body, "tools/" + std::to_string(index) + "/function/name");
     EXPECT_LE(name.size(), 66);
     const Relayed relayed =
-        relay(setup, stream_of({call_chunk(0, name.substr(1, name.size() - 2), "{}"), kDone}));
+        relay(passage, stream_of({call_chunk(0, name.substr(1, name.size() - 2), "{}"), kDone}));
     EXPECT_EQ(relayed.seen.calls.at(0).name, declared[index]);
   }
 }
 
 TEST(ToolForms, TheChoiceStillBindsUnderAliases) {
-  const test::Setup setup{
+  const Passage passage{
       Api::responses,
       responses_request(R"(,"tools":)" + kTools + R"(,"tool_choice":{"type":"custom","name":"apply_patch"})"),
       Api::chat, Kind::vllm};
-  EXPECT_EQ(json_at(translate(setup)->body, "tool_choice"),
+  EXPECT_EQ(json_at(translate(passage)->body, "tool_choice"),
             R"({"type":"function","function":{"name":"apply_patch"}})");
-  EXPECT_EQ(relay(setup, stream_of({call_chunk(0, "mcp__docs__find", "{}"), kDone})).seen.error_code,
+  EXPECT_EQ(relay(passage, stream_of({call_chunk(0, "mcp__docs__find", "{}"), kDone})).seen.error_code,
             "tool_not_allowed");
 }
 

@@ -14,11 +14,11 @@ constexpr std::string_view kReceipt = R"({"link":"test"})";
 constexpr Stamp kStamp{"token", "model", 1700000000};
 
 struct Decoded {
-  explicit Decoded(const Setup& setup)
-      : body(setup.request),
-        facts(model_facts(setup.kind, setup.model)),
-        target{setup.upstream, &profile_of(setup.kind), setup.model,      &facts,
-               setup.issuer,   setup.issuer == 1,       setup.issuer != 1},
+  explicit Decoded(const Passage& passage)
+      : body(passage.request),
+        facts(model_facts(passage.kind, passage.model)),
+        target{passage.upstream, &profile_of(passage.kind), passage.model,      &facts,
+               passage.issuer,   passage.issuer == 1,       passage.issuer != 1},
         request(parse_request_body(document, {body.data(), body.size()})) {}
 
   std::expected<Request, Failure> decode(Api api) const {
@@ -64,9 +64,9 @@ class Delivery final : public EventSink {
   Relayed& result_;
 };
 
-Relayed relay_bytes(const Setup& setup, const std::vector<std::string_view>& reads, int status) {
-  const Decoded decoded(setup);
-  const auto request = decoded.decode(setup.client);
+Relayed relay_bytes(const Passage& passage, const std::vector<std::string_view>& reads, int status) {
+  const Decoded decoded(passage);
+  const auto request = decoded.decode(passage.client);
   if (!request) throw std::runtime_error(request.error().message);
   const auto contract = Contract::of(*request);
   if (!contract) throw std::runtime_error(contract.error().message);
@@ -74,8 +74,8 @@ Relayed relay_bytes(const Setup& setup, const std::vector<std::string_view>& rea
   Relayed result;
   Delivery delivery(*request, decoded.target, result);
   Guards guards(*request, *contract,
-                guard_options(*request, decoded.target, {}, tokens::count_input(*request, {}, setup.upstream),
-                              kStamp.id),
+                guard_options(*request, decoded.target, {},
+                              tokens::count_input(*request, {}, passage.upstream), kStamp.id),
                 delivery, result.findings);
   AnswerReader reader(*request, decoded.target, status, guards);
   for (const std::string_view read : reads) reader.feed(Buffer(read).padded());
@@ -87,9 +87,9 @@ Relayed relay_bytes(const Setup& setup, const std::vector<std::string_view>& rea
 
 }  // namespace
 
-std::expected<Translated, Failure> translate(const Setup& setup) {
-  const Decoded decoded(setup);
-  const auto request = decoded.decode(setup.client);
+std::expected<Translated, Failure> translate(const Passage& passage) {
+  const Decoded decoded(passage);
+  const auto request = decoded.decode(passage.client);
   if (!request) return std::unexpected(request.error());
   if (const auto contract = Contract::of(*request); !contract) return std::unexpected(contract.error());
   const auto outbound = encode_request(*request, decoded.target);
@@ -102,18 +102,18 @@ std::expected<Translated, Failure> translate(const Setup& setup) {
   return translated;
 }
 
-Relayed relay(const Setup& setup, const std::vector<std::string_view>& reads, int status) {
-  Relayed result = relay_bytes(setup, reads, status);
-  result.seen = read_answer(setup.client, result.bytes);
+Relayed relay(const Passage& passage, const std::vector<std::string_view>& reads, int status) {
+  Relayed result = relay_bytes(passage, reads, status);
+  result.seen = read_answer(passage.client, result.bytes);
   return result;
 }
 
-Relayed relay_checked(const Setup& setup, const std::string& reply, int status) {
-  Relayed whole = relay(setup, reply, status);
+Relayed relay_checked(const Passage& passage, const std::string& reply, int status) {
+  Relayed whole = relay(passage, reply, status);
   EXPECT_THAT(whole.seen.faults, testing::IsEmpty()) << whole.bytes;
   const std::string_view bytes = reply;
   for (std::size_t cut = 1; cut < bytes.size(); ++cut) {
-    const std::string split = relay_bytes(setup, {bytes.substr(0, cut), bytes.substr(cut)}, status).bytes;
+    const std::string split = relay_bytes(passage, {bytes.substr(0, cut), bytes.substr(cut)}, status).bytes;
     if (split == whole.bytes) continue;
     ADD_FAILURE() << "Cut at " << cut << ":\n" << split << "\nWhole:\n" << whole.bytes;
     break;

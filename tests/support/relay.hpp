@@ -13,7 +13,7 @@
 namespace holdfast::test {
 
 /// A client's request and the link that it goes to.
-struct Setup {
+struct Passage {
   Api client = Api::chat;
   std::string request;
   Api upstream = Api::chat;
@@ -29,7 +29,7 @@ struct Translated {
 };
 
 /// The request as the link would get it.
-std::expected<Translated, Failure> translate(const Setup& setup);
+std::expected<Translated, Failure> translate(const Passage& passage);
 
 struct Relayed {
   std::string bytes;  ///< all that the client would get
@@ -41,15 +41,15 @@ struct Relayed {
 
 /// Passes an upstream's reply, in the given reads, through decoder, guards and encoder, with no sockets.
 /// Throws if the request is refused.
-Relayed relay(const Setup& setup, const std::vector<std::string_view>& reads, int status = 200);
+Relayed relay(const Passage& passage, const std::vector<std::string_view>& reads, int status = 200);
 
-inline Relayed relay(const Setup& setup, const std::string& reply, int status = 200) {
-  return relay(setup, std::vector<std::string_view>{reply}, status);
+inline Relayed relay(const Passage& passage, const std::string& reply, int status = 200) {
+  return relay(passage, std::vector<std::string_view>{reply}, status);
 }
 
 /// `relay`, which also fails the test if the client's answer breaks its API's rules, or if cutting the reply
 /// in two at any offset changes a byte of it.
-Relayed relay_checked(const Setup& setup, const std::string& reply, int status = 200);
+Relayed relay_checked(const Passage& passage, const std::string& reply, int status = 200);
 
 /// A stream with each of `events` as one event's data.
 std::string stream_of(const std::vector<std::string>& events);

@@ -28,10 +28,9 @@ TEST(ChatAnswer, InterleavedCallsKeepTheirOwnArguments) {
   const std::string reply =
       stream_of({call_chunk(3, "mail", R"({"to")"), call_chunk(7, "weather", R"({"city")"),
                  call_chunk(3, "", ":1"), call_chunk(7, "", R"(:"Rome"})"), call_chunk(3, "", "}"), kDone});
-  for (const test::Setup& setup :
-       {test::Setup{Api::chat, chat_request(kStreamed + kChatTools)},
-        test::Setup{Api::responses, responses_request(kStreamed + kResponsesTools)}}) {
-    EXPECT_THAT(relay_checked(setup, reply).seen.calls,
+  for (const Passage& passage : {Passage{Api::chat, chat_request(kStreamed + kChatTools)},
+                                 Passage{Api::responses, responses_request(kStreamed + kResponsesTools)}}) {
+    EXPECT_THAT(relay_checked(passage, reply).seen.calls,
                 ElementsAre(SeenCall{"mail", R"({"to":1})"}, SeenCall{"weather", R"({"city":"Rome"})"}));
   }
 }
@@ -90,6 +89,42 @@ TEST(ChatAnswer, UnknownFieldsPassAtEveryLevel) {
   }
 }
 
+TEST(ChatAnswer, UnknownFieldsPassFromChunksThatWeRewrite) {
+  const std::string streamed =
+      stream({chunk(R"({"role":"assistant"})", "null", R"(,"prompt_ids":[1])"), call_chunk(0, "mail", "{}"),
+              chunk(R"({"tool_calls":[{"index":0,"late":2}]})"), chunk("{}", R"("stop")", R"(,"cost":null)"),
+              R"({"choices":[],"usage":{"prompt_tokens":1},"cost":5})", kDone})
+          .bytes;
+  for (const char* member : {R"("prompt_ids":[1])", R"({"index":0,"late":2})", R"("cost":5)"})
+    EXPECT_THAT(streamed, HasSubstr(member));
+}
+
+TEST(ChatAnswer, WhatAnotherApiCannotCarryIsReported) {
+  const Passage passage{Api::responses, responses_request()};
+  EXPECT_EQ(
+      relay(passage, stream_of({chunk(R"({"content":"Hi","annotations":[{}]})"), kDone})).findings.omitted,
+      "annotations");
+  EXPECT_THAT(relay(passage, stream_of({chunk(R"({"images":[{}]})"), kDone})).failure->message,
+              HasSubstr("images"));
+}
+
+TEST(ChatAnswer, AnErrorKeepsItsDetailsButNotTheRefusedOutput) {
+  const std::string out =
+      relay_checked({.request = chat_request()},
+                    R"({"error":{"message":"No","innererror":{"hate":true},"failed_generation":"erase"}})",
+                    400)
+          .bytes;
+  EXPECT_EQ(json_at(out, "error/innererror"), R"({"hate":true})");
+  EXPECT_THAT(out, Not(HasSubstr("erase")));
+}
+
+TEST(ChatAnswer, AnErrorInPlainTextKeepsItsWords) {
+  const Relayed relayed =
+      relay_checked({.request = chat_request()}, "This model's maximum context length is 8 tokens.\n", 400);
+  EXPECT_EQ(relayed.seen.error_code, "context_length_exceeded");
+  EXPECT_THAT(relayed.failure->message, HasSubstr("8 tokens"));
+}
+
 TEST(ChatAnswer, UsageIsShownOnlyToAClientThatAsked) {
   const Relayed relayed = relay_checked({.request = chat_request(R"(,"stream":true)")},
                                         stream_of({text_chunk("Hi"), finish_chunk("stop"), kDone}));
@@ -142,9 +177,9 @@ TEST(ChatAnswer, RecognisedEventsMeanWhatParsedOnesDo) {
                           alphabet[random() % alphabet.size()]);
     std::vector<std::string> spaced = events;
     spaced.back().insert(1, " ");
-    const test::Setup setup{Api::responses, responses_request()};
-    const Seen quick = relay(setup, stream_of(events) + stream_of({kDone})).seen;
-    const Seen parsed = relay(setup, stream_of(spaced) + stream_of({kDone})).seen;
+    const Passage passage{Api::responses, responses_request()};
+    const Seen quick = relay(passage, stream_of(events) + stream_of({kDone})).seen;
+    const Seen parsed = relay(passage, stream_of(spaced) + stream_of({kDone})).seen;
     ASSERT_EQ(std::tie(quick.text, quick.ending), std::tie(parsed.text, parsed.ending)) << events.back();
   }
 }

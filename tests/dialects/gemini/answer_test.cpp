@@ -17,7 +17,7 @@ std::string usage(const std::string& counts) {
 /// Each answer goes to a Chat client and to a Responses client.
 class GeminiAnswer : public testing::TestWithParam<Api> {
  protected:
-  static test::Setup asking(bool stream) {
+  static Passage asking(bool stream) {
     return link_for(GetParam(),
                     GetParam() == Api::chat
                         ? chat_request(kChatTools + (stream ? kStreamed : ""))
@@ -128,15 +128,15 @@ TEST_P(GeminiAnswer, GeneratedMediaIsAnError) {
   EXPECT_THAT(relayed.failure->message, HasSubstr("image/png"));
 }
 
-TEST_P(GeminiAnswer, AnErrorGivesItsStatusAsTheCodeAndItsDelayInWholeSeconds) {
-  for (const auto& [delay, seconds] :
-       {std::pair("48s", "48"), {"0.25s", "1"}, {"3.000s", "3"}, {"soon", ""}}) {
+TEST_P(GeminiAnswer, AnErrorGivesItsStatusAsTheCodeAndItsDelay) {
+  for (const auto& [delay, milliseconds] :
+       {std::pair("48s", 48000), {"0.25s", 250}, {"3.000s", 3000}, {"soon", -1}}) {
     const std::string body = R"({"error":{"code":429,"message":"Quota","status":"RESOURCE_EXHAUSTED",)"
                              R"("details":[{"links":[]},{"retryDelay":)" +
                              json_text(delay) + "}]}}";
     const Failure failure = whole(body, 429).failure.value();
     EXPECT_EQ(failure.code_name(), "RESOURCE_EXHAUSTED");
-    EXPECT_EQ(failure.retry_after, seconds);
+    EXPECT_EQ(failure.retry_after.value_or(std::chrono::milliseconds(-1)).count(), milliseconds);
   }
 }
 

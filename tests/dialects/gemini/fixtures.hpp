@@ -7,7 +7,7 @@
 /// Short ways to write what goes to Gemini and what comes back.
 namespace holdfast::test::gemini {
 
-inline Setup link_for(Api client, std::string request, std::string model = "gemini-3.5-flash") {
+inline Passage link_for(Api client, std::string request, std::string model = "gemini-3.5-flash") {
   return {client, std::move(request), Api::gemini, Kind::gemini, std::move(model)};
 }
 

@@ -72,7 +72,7 @@ TEST_P(GeminiSignature, KeepsAnEmptyPartOfItsOwn) {
 }
 
 TEST_P(GeminiSignature, AnotherProvidersIsDroppedAndListed) {
-  test::Setup other = link_for(
+  Passage other = link_for(
       GetParam(), next_request({candidate(call_part("Oslo", "+1") + "," + call_part("Rome"), "STOP")}));
   other.issuer = 2;
   const Translated sent = translate(other).value();

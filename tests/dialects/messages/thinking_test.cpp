@@ -29,28 +29,29 @@ std::string tool_loop(const std::string& content, const std::string& more = "") 
 }
 
 /// The client's next request, after an answer with `kTurn` from provider 2.
-test::Setup next_turn(Api client) {
+Passage next_turn(Api client) {
   const std::string first = client == Api::chat        ? chat_request(kChatTools)
                             : client == Api::responses ? responses_request(kResponsesTools)
                                                        : request(kTools);
-  test::Setup setup = to_claude(client, first);
-  setup.issuer = 2;
-  const std::string answer = relay_checked(setup, kStreamedTurn).bytes;
-  EXPECT_EQ(answer, relay_checked(setup, message(kTurn, "tool_use")).bytes);
+  Passage passage = to_claude(client, first);
+  passage.issuer = 2;
+  const std::string answer = relay_checked(passage, kStreamedTurn).bytes;
+  EXPECT_EQ(answer, relay_checked(passage, message(kTurn, "tool_use")).bytes);
   if (client == Api::chat) {
-    setup.request = conversation(R"({"role":"user","content":"Hi"},)" + json_at(answer, "choices/0/message") +
-                                     R"(,{"role":"tool","tool_call_id":"toolu_mail","content":"Sent"})",
-                                 kChatTools + R"(,"reasoning_effort":"low")");
+    passage.request =
+        conversation(R"({"role":"user","content":"Hi"},)" + json_at(answer, "choices/0/message") +
+                         R"(,{"role":"tool","tool_call_id":"toolu_mail","content":"Sent"})",
+                     kChatTools + R"(,"reasoning_effort":"low")");
   } else if (client == Api::responses) {
     const std::string output = json_at(answer, "output");
-    setup.request = R"({"model":"m","reasoning":{"effort":"low"},"input":[{"role":"user","content":"Hi"},)" +
-                    output.substr(1, output.size() - 2) +
-                    R"(,{"type":"function_call_output","call_id":"toolu_mail","output":"Sent"}])" +
-                    kResponsesTools + "}";
+    passage.request =
+        R"({"model":"m","reasoning":{"effort":"low"},"input":[{"role":"user","content":"Hi"},)" +
+        output.substr(1, output.size() - 2) +
+        R"(,{"type":"function_call_output","call_id":"toolu_mail","output":"Sent"}])" + kResponsesTools + "}";
   } else {
-    setup.request = tool_loop(json_at(answer, "content"));
+    passage.request = tool_loop(json_at(answer, "content"));
   }
-  return setup;
+  return passage;
 }
 
 TEST(MessagesThinking, ReturnsUnchangedToItsIssuerThroughEveryClientApi) {
@@ -64,9 +65,9 @@ TEST(MessagesThinking, ReturnsUnchangedToItsIssuerThroughEveryClientApi) {
 
 TEST(MessagesThinking, IsDroppedAndTurnedOffForAnotherProvider) {
   for (const Api client : kClientApis) {
-    test::Setup setup = next_turn(client);
-    setup.issuer = 1;
-    const Translated sent = translate(setup).value();
+    Passage passage = next_turn(client);
+    passage.issuer = 1;
+    const Translated sent = translate(passage).value();
     EXPECT_EQ(json_at(sent.body, "messages/1/content"), "[" + call("mail") + "]") << name_of(client);
     EXPECT_EQ(json_at(sent.body, "thinking"), "");
     EXPECT_THAT(sent.left_out, Contains("reasoning_state"));
@@ -74,32 +75,32 @@ TEST(MessagesThinking, IsDroppedAndTurnedOffForAnotherProvider) {
 }
 
 TEST(MessagesThinking, NeedsNoSealWhereOneProviderOwnsIt) {
-  test::Setup setup = to_claude(Api::messages, request(kTools));
-  const std::string content = json_at(relay_checked(setup, kStreamedTurn).bytes, "content");
+  Passage passage = to_claude(Api::messages, request(kTools));
+  const std::string content = json_at(relay_checked(passage, kStreamedTurn).bytes, "content");
   EXPECT_EQ(content, "[" + kTurn + "]");
-  setup.request = request(kTools + kStream);
-  EXPECT_THAT(relay_checked(setup, kStreamedTurn).bytes,
+  passage.request = request(kTools + kStream);
+  EXPECT_THAT(relay_checked(passage, kStreamedTurn).bytes,
               HasSubstr(R"({"type":"signature_delta","signature":"c2/n+=="})"));
-  setup.request = tool_loop(content);
-  EXPECT_EQ(json_at(translate(setup).value().body, "messages"), json_at(setup.request, "messages"));
-  setup.issuer = 2;
-  EXPECT_THAT(translate(setup).value().body, Not(HasSubstr("thinking")));
+  passage.request = tool_loop(content);
+  EXPECT_EQ(json_at(translate(passage).value().body, "messages"), json_at(passage.request, "messages"));
+  passage.issuer = 2;
+  EXPECT_THAT(translate(passage).value().body, Not(HasSubstr("thinking")));
 }
 
 TEST(MessagesThinking, UnsignedGoesOnlyToServersThatDoNotSign) {
   const std::string unsigned_turn =
       R"([{"type":"thinking","thinking":"Hm","signature":""},)" + call("mail") + "]";
-  test::Setup setup = to_claude(
+  Passage passage = to_claude(
       Api::messages,
       tool_loop(
           unsigned_turn,
           R"(,"context_management":{"edits":[{"type":"clear_thinking_20251015"},{"type":"compact_20260112"}]})"));
-  const Translated sent = translate(setup).value();
+  const Translated sent = translate(passage).value();
   EXPECT_THAT(sent.body, Not(HasSubstr("thinking")));
   EXPECT_EQ(json_at(sent.body, "context_management"), R"({"edits":[{"type":"compact_20260112"}]})");
   EXPECT_THAT(sent.left_out, testing::ElementsAre("messages[].reasoning", "thinking"));
-  setup.kind = Kind::ollama;
-  EXPECT_EQ(json_at(translate(setup).value().body, "messages/1/content"), unsigned_turn);
+  passage.kind = Kind::ollama;
+  EXPECT_EQ(json_at(translate(passage).value().body, "messages/1/content"), unsigned_turn);
 }
 
 TEST(MessagesThinking, StaysOnWhenOnlyAFinishedTurnLosesIt) {

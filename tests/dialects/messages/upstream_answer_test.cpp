@@ -10,8 +10,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 /// A request with the tools `weather` and `mail` in each client API, streamed and not.
-std::vector<test::Setup> every_client() {
-  std::vector<test::Setup> setups;
+std::vector<Passage> every_client() {
+  std::vector<Passage> setups;
   for (const std::string& streamed : {kStreamed, std::string()}) {
     setups.push_back(to_claude(Api::chat, chat_request(kChatTools + streamed)));
     setups.push_back(to_claude(Api::responses, responses_request(kResponsesTools + streamed)));
@@ -29,8 +29,8 @@ TEST(MessagesUpstream, CallsAreNumberedApartFromBlocksAndNoInputIsAnEmptyObject)
       stream_of({start(), open(0), text(0, "On it"), close(0), open(1, call("mail")), input(1, ""), close(1),
                  open(2, call("weather")), input(2, R"({"city":)"), R"({"type":"ping"})",
                  input(2, R"("Oslo"})"), close(2), ending("tool_use"), kStop});
-  for (const test::Setup& setup : every_client()) {
-    const Seen seen = relay_checked(setup, reply).seen;
+  for (const Passage& passage : every_client()) {
+    const Seen seen = relay_checked(passage, reply).seen;
     EXPECT_EQ(seen.text, "On it");
     EXPECT_THAT(seen.calls, ElementsAre(SeenCall{"mail", "{}"}, SeenCall{"weather", R"({"city":"Oslo"})"}));
     EXPECT_THAT(seen.call_ids, ElementsAre("toolu_mail", "toolu_weather"));
@@ -78,8 +78,8 @@ TEST(MessagesUpstream, ACutCallIsLengthEvenUnderAStrictSchema) {
   for (const std::string& reply : {stream_of({start(), open(0, call("weather")), input(0, R"({"city)"),
                                               close(0), ending("max_tokens"), kStop}),
                                    message(call("weather"), "max_tokens")}) {
-    for (const test::Setup& setup : every_client())
-      EXPECT_EQ(relay_checked(setup, reply).seen.ending, "length");
+    for (const Passage& passage : every_client())
+      EXPECT_EQ(relay_checked(passage, reply).seen.ending, "length");
   }
   EXPECT_THAT(natively(kTools, message(call("mail", R"({"to":"a"})"), "max_tokens")).seen.calls,
               ElementsAre(SeenCall{"mail", R"({"to":"a"})"}));
@@ -87,14 +87,15 @@ TEST(MessagesUpstream, ACutCallIsLengthEvenUnderAStrictSchema) {
 }
 
 TEST(MessagesUpstream, AStreamThatBreaksOffIsAnErrorUnlessItsReasonCame) {
-  for (const test::Setup& setup : every_client()) {
-    EXPECT_EQ(relay_checked(setup, stream_of({start(), open(0), text(0, "Hi"), close(0)})).seen.error_code,
+  for (const Passage& passage : every_client()) {
+    EXPECT_EQ(relay_checked(passage, stream_of({start(), open(0), text(0, "Hi"), close(0)})).seen.error_code,
               "upstream_stream_cut");
-    EXPECT_EQ(relay_checked(setup, stream_of({start(), open(0), text(0, "Hi"), kDone})).seen.error_code,
+    EXPECT_EQ(relay_checked(passage, stream_of({start(), open(0), text(0, "Hi"), kDone})).seen.error_code,
               "upstream_stream_cut");
-    EXPECT_EQ(relay_checked(setup, stream_of({start(), open(0), text(0, "Hi"), close(0), ending("end_turn")}))
-                  .seen.ending,
-              "stop");
+    EXPECT_EQ(
+        relay_checked(passage, stream_of({start(), open(0), text(0, "Hi"), close(0), ending("end_turn")}))
+            .seen.ending,
+        "stop");
   }
 }
 
@@ -117,8 +118,8 @@ TEST(MessagesUpstream, UsageIsARunningTotalThatIncludesTheCache) {
       {R"({"input_tokens":2,"cache_read_input_tokens":1})",
        R"({"input_tokens":6,"cache_creation_input_tokens":3,"output_tokens":5})"}};
   for (const auto& [first, last] : reports) {
-    for (const test::Setup& setup : every_client()) {
-      EXPECT_EQ(relay_checked(setup, stream_of({start(first), ending("end_turn", last), kStop})).seen.usage,
+    for (const Passage& passage : every_client()) {
+      EXPECT_EQ(relay_checked(passage, stream_of({start(first), ending("end_turn", last), kStop})).seen.usage,
                 (SeenUsage{10, 5, 1, 0}))
           << first << last;
     }
@@ -160,8 +161,8 @@ TEST(MessagesUpstream, APausedTurnOwesNoAnswerAndNoCall) {
 }
 
 TEST(MessagesUpstream, ARefusalIsDeliveredAndSaysSo) {
-  for (const test::Setup& setup : every_client()) {
-    const Seen seen = relay_checked(setup, message(R"({"type":"text","text":"Step one"})", "refusal")).seen;
+  for (const Passage& passage : every_client()) {
+    const Seen seen = relay_checked(passage, message(R"({"type":"text","text":"Step one"})", "refusal")).seen;
     EXPECT_EQ(seen.text, "Step one");
     EXPECT_EQ(seen.ending, "content_filter");
   }

@@ -20,7 +20,8 @@ inline std::string request(const std::string& more = "") {
   return conversation(R"({"role":"user","content":"Hi"})", more);
 }
 
-inline Setup to_claude(Api client, const std::string& body, const std::string& model = "claude-sonnet-4-5") {
+inline Passage to_claude(Api client, const std::string& body,
+                         const std::string& model = "claude-sonnet-4-5") {
   return {client, body, Api::messages, Kind::anthropic, model};
 }
 

@@ -87,6 +87,7 @@ TEST(ResponsesAnswer, DoneEventsCannotReplaceWhatWasChecked) {
       stream(kResponsesTools, {item_event("added", call("weather", "")),
                                delta("function_call_arguments", R"({"city":"Rome"})"),
                                item_event("done", call("erase", R"({"all":1})")), completed()});
+  EXPECT_EQ(renamed.seen.ending, "error");
   EXPECT_THAT(renamed.bytes, AllOf(Not(HasSubstr("erase")), Not(HasSubstr("all\\"))));
   const Relayed retold =
       stream(kFormat, {delta("output_text", R"({"city":"Rome"})"), completed(message("{}"))});
@@ -160,6 +161,74 @@ TEST(ResponsesAnswer, TheAnswerAfterAHostedCallIsStillChecked) {
   const std::string more = kFormat + R"(,"tools":[{"type":"web_search"}])";
   EXPECT_EQ(body(more, response(before + message(R"({"city":"Rome"})"))).ending, Ending::stop);
   EXPECT_EQ(body(more, response(before + message("Rome"))).seen.error_code, "schema_violation");
+}
+
+TEST(ResponsesAnswer, AHostedCallDoesNotExcuseADocumentBeforeIt) {
+  const std::string more = kFormat + R"(,"tools":[{"type":"web_search"}])";
+  const std::string search = R"(,{"type":"web_search_call","id":"ws_1"})";
+  const std::string rome = message(R"({"city":"Rome"})");
+  const Relayed broken = stream(more, {completed(message(R"({"city":12345})") + search + "," + rome)});
+  EXPECT_EQ(broken.seen.error_code, "schema_violation");
+  EXPECT_THAT(broken.bytes, Not(HasSubstr("12345")));
+  EXPECT_EQ(body(more, response(rome + search)).ending, Ending::stop);
+  EXPECT_EQ(body(more, response(rome + search + "," + rome)).ending, Ending::stop);
+}
+
+TEST(ResponsesAnswer, HostedCallsThatWereNeverOfferedCountForNothing) {
+  const std::string searched = response(R"({"type":"web_search_call","id":"ws_1"},)" + message("Hi"));
+  EXPECT_EQ(body(kResponsesTools, searched).seen.error_code, "tool_not_allowed");
+  EXPECT_EQ(body(kChatTools + R"(,"tool_choice":"required")", searched, Api::chat).seen.error_code,
+            "tool_call_required");
+  EXPECT_EQ(body(R"(,"tools":[{"type":"web_search"}])",
+                 response(R"({"type":"tool_call","name":"erase","arguments":"{}"})"))
+                .seen.error_code,
+            "tool_not_allowed");
+}
+
+TEST(ResponsesAnswer, AChoiceNamesOneToolAmongItsNamesakes) {
+  const std::string mail = R"({"type":"function","name":"mail"})";
+  const std::string inner = R"({"type":"namespace","name":"admin","tools":[)" + mail + "]}";
+  const std::string reply =
+      response(R"({"type":"function_call","namespace":"admin","name":"mail","arguments":"{}"})");
+  EXPECT_EQ(
+      body(R"(,"tool_choice":)" + mail + R"(,"tools":[)" + inner + "," + mail + "]", reply).seen.error_code,
+      "tool_not_allowed");
+  EXPECT_EQ(body(R"(,"tool_choice":)" + mail + R"(,"tools":[)" + inner + "]", reply).ending,
+            Ending::tool_calls);
+
+  const std::string mcp =
+      R"(,"tools":[{"type":"mcp","server_label":"a"}],"tool_choice":{"type":"mcp","server_label":"a","name":"read"})";
+  const auto asked = [&](const std::string& name) {
+    return body(mcp, response(R"({"type":"mcp_approval_request","server_label":"a","name":")" + name + "\"}"))
+        .seen.error_code;
+  };
+  EXPECT_EQ(asked("read"), "");
+  EXPECT_EQ(asked("erase"), "tool_not_allowed");
+}
+
+TEST(ResponsesAnswer, WhatComesLateOrInAnUnknownFormIsKept) {
+  const std::string part = R"({"type":"output_text","text":"Hi")";
+  const std::string item = R"({"type":"message","id":"msg_1","phase":"final_answer","content":[)" + part +
+                           R"(,"annotations":[7]},{"type":"output_image"}]})";
+  const std::string bytes =
+      stream("", {delta("output_text", "Hi"),
+                  R"({"type":"response.content_part.done","output_index":0,"part":)" + part + "}}",
+                  item_event("done", item), completed()})
+          .bytes;
+  for (const char* kept : {R"("annotations":[7])", R"({"type":"output_image"})", R"("phase":"final_answer")"})
+    EXPECT_THAT(bytes, HasSubstr(kept));
+
+  const std::string thought = R"({"type":"reasoning","id":"rs_1","summary":[])";
+  EXPECT_THAT(relay({Api::responses, responses_request(R"(,"stream":true)"), Api::responses},
+                    stream_of({item_event("done", thought + "}"),
+                               completed(thought + R"(,"encrypted_content":"late"})")}))
+                  .bytes,
+              HasSubstr("late"));
+  EXPECT_EQ(body("", response(R"({"type":"message","content":"Hi"})")).seen.text, "Hi");
+  EXPECT_THAT(
+      stream(kResponsesTools, {item_event("added", call("mail", R"({"to":1})")), completed(call("mail", ""))})
+          .seen.calls,
+      ElementsAre(SeenCall{"mail", R"({"to":1})"}));
 }
 
 TEST(ResponsesAnswer, ToolsAreAlsoDeclaredByItemsAndStoredPrompts) {
