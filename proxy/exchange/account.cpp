@@ -1,7 +1,7 @@
 #include "proxy/exchange/account.hpp"
 
 #include <ctime>
-#include <functional>
+#include <ranges>
 
 #include <fmt/compile.h>
 
@@ -90,9 +90,9 @@ void log_request(AccessLog& log, const Account& account) {
     out.field("model", excerpt(request.models.front().str())).field("stream", request.stream);
   }
   if (!account.attempts.empty()) {
-    const auto called =
-        std::find_if(account.attempts.rbegin(), account.attempts.rend(), std::mem_fn(&AttemptRecord::called));
-    const AttemptRecord& last = called != account.attempts.rend() ? *called : account.attempts.back();
+    const auto latest_first = std::views::reverse(account.attempts);
+    const auto called = std::ranges::find_if(latest_first, &AttemptRecord::called);
+    const AttemptRecord& last = called != latest_first.end() ? *called : account.attempts.back();
     out.field("link", last.candidate->link->name).field("outcome", String(last.outcome()));
     out.field("attempts", std::ranges::count_if(account.attempts, &AttemptRecord::called));
     if (last.first_content)
