@@ -19,25 +19,46 @@ constexpr bool is_common_escape(char next) {
   return next == 'n' || next == '"' || next == 't' || next == '\\';
 }
 
-/// The offset of the first whole block that has another kind of backslash, or of the last, partial block.
+/// Whether the block has a backslash that needs a closer look. With `AllowUnicode`, a `\uXXXX` that is no
+/// surrogate needs none. Reads a little past the block.
+template <class Bytes, bool AllowUnicode>
+[[gnu::always_inline]] inline bool has_rare_escape(const char* block) {
+  Bytes rare{};
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < kBlock; lane += sizeof(Bytes)) {
+    Bytes here;
+    Bytes next;
+    std::memcpy(&here, block + lane, sizeof here);
+    std::memcpy(&next, block + lane + 1, sizeof next);
+    Bytes common = (next == 'n') | (next == '"') | (next == 't') | (next == '\\');
+    if constexpr (AllowUnicode) {
+      Bytes unicode = next == 'u';
+#pragma GCC unroll 4
+      for (std::size_t place = 2; place < kUnicodeEscapeSize; ++place) {
+        Bytes digit;
+        std::memcpy(&digit, block + lane + place, sizeof digit);
+        const Bytes letter = digit | 0x20;
+        unicode &= ((digit >= '0') & (digit <= '9')) | ((letter >= 'a') & (letter <= 'f'));
+        if (place == 2) unicode &= letter != 'd';
+      }
+      common |= unicode;
+    }
+    rare |= (here == '\\') & ~common;
+  }
+  std::array<std::uint64_t, sizeof(Bytes) / 8> words{};
+  std::memcpy(words.data(), &rare, sizeof rare);
+  std::uint64_t any = 0;
+#pragma GCC unroll 4
+  for (const std::uint64_t word : words) any |= word;
+  return any != 0;
+}
+
+/// The offset of the first block that has such a backslash, or of the text's last bytes.
 template <class Bytes>
 [[gnu::always_inline]] inline std::size_t skip_common(std::string_view text, std::size_t at) {
-  for (; at + kBlock < text.size(); at += kBlock) {
-    Bytes rare{};
-#pragma GCC unroll 4
-    for (std::size_t lane = 0; lane < kBlock; lane += sizeof(Bytes)) {
-      Bytes here;
-      Bytes next;
-      std::memcpy(&here, text.data() + at + lane, sizeof here);
-      std::memcpy(&next, text.data() + at + lane + 1, sizeof next);
-      rare |= (here == '\\') & ~((next == 'n') | (next == '"') | (next == 't') | (next == '\\'));
-    }
-    std::array<std::uint64_t, sizeof(Bytes) / 8> words{};
-    std::memcpy(words.data(), &rare, sizeof rare);
-    std::uint64_t any = 0;
-#pragma GCC unroll 4
-    for (const std::uint64_t word : words) any |= word;
-    if (any != 0) break;
+  for (; at + kBlock + kUnicodeEscapeSize <= text.size(); at += kBlock) {
+    if (has_rare_escape<Bytes, false>(text.data() + at) && has_rare_escape<Bytes, true>(text.data() + at))
+      break;
   }
   return at;
 }

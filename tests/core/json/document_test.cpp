@@ -82,6 +82,25 @@ TEST(Document, FindsLoneSurrogates) {
   EXPECT_EQ(root.at(3).string().str(), "\uFFFD");
 }
 
+TEST(Document, JudgesAnEscapeAlikeAtEveryOffset) {
+  for (std::size_t offset = 0; offset < 140; ++offset) {
+    Document document;
+    const auto parses = [&](std::string_view escape) {
+      std::string tail;
+      for (int count = 0; count < 30; ++count) tail += R"(\u4e2D)";
+      return document.parse_copy("[\"" + std::string(offset, 'a') + std::string(escape) + tail + "\"]")
+          .has_value();
+    };
+    for (const char* bad : {R"(\u4g00)", R"(\u4e0)", R"(\u:000)", R"(\\\q)", R"(\U4e00)"})
+      EXPECT_FALSE(parses(bad)) << offset << bad;
+    for (const char* good : {R"(\\q)", R"(\\ud83d)", R"(\ud83d\uDE00)", R"(\/\r)"}) {
+      EXPECT_TRUE(parses(good) && document.lone_surrogates().empty()) << offset << good;
+    }
+    EXPECT_TRUE(parses(R"(\uD83D)"));
+    EXPECT_THAT(document.lone_surrogates(), ElementsAre(offset + 2));
+  }
+}
+
 TEST(Document, ComparesKeysDecoded) {
   Document document;
   EXPECT_EQ(document.parse_copy(R"({"mod\u0065l":1})").value()["model"].integer(), 1);
