@@ -20,7 +20,7 @@ from pydoc_data.topics import topics
 from unittest import mock
 
 import tiktoken
-from tiktoken_ext import openai_public  # type: ignore[import-untyped]
+from tiktoken_ext import openai_public
 
 ENCODINGS = ("o200k_base", "cl100k_base")
 ROUNDS = 3

@@ -128,6 +128,7 @@ struct Usage {
   std::optional<std::uint64_t> output;
   std::uint64_t cached = 0;
   std::uint64_t cache_write = 0;
+  std::uint64_t long_cache_write = 0;  ///< of those, the ones kept for an hour, which cost more
   std::uint64_t reasoning = 0;
   bool counted = false;  ///< by us, in whole or part, since the upstream did not say
   json::Value source;    ///< the upstream's own object, under the same rule as extras

@@ -70,6 +70,12 @@ struct Failure {
   Cause cause = Cause::other;
   std::optional<std::chrono::milliseconds> retry_after;
 
+  struct Spent {
+    std::optional<std::uint64_t> input;
+    std::optional<std::uint64_t> output;
+  };
+  std::optional<Spent> spent;  ///< the tokens that the upstream reported before it failed
+
   struct Overflow {
     std::uint64_t tokens;
     std::uint64_t limit;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -73,6 +74,7 @@ struct Tool {
   enum class Kind : std::uint8_t { function, custom, built_in };
 
   Kind kind = Kind::function;
+  bool hosted = false;    ///< a built-in tool that the provider runs, not the client
   bool deferred = false;  ///< kept out of the prompt until a search finds it
   json::String name;
   json::String tool_namespace;
@@ -101,6 +103,11 @@ struct ToolChoice {
   bool stated = false;
   std::vector<ToolRef> tools;  ///< the allowed ones, or the forced one
 };
+
+/// As Chat and Responses name the two kinds that a client defines.
+constexpr std::string_view type_of(Tool::Kind kind) {
+  return kind == Tool::Kind::custom ? "custom" : "function";
+}
 
 constexpr std::string_view name_of(ToolChoice::Mode mode) {
   constexpr std::array<std::string_view, 3> kNames{"auto", "none", "required"};
@@ -182,6 +189,7 @@ struct Request {
   std::vector<Hint> hints;
   std::string untranslatable_param;  ///< the first such field that changes the meaning
 
+  [[nodiscard]] bool has_hosted_tools() const { return std::ranges::any_of(tools, &Tool::hosted); }
   [[nodiscard]] std::span<const Part> parts_of(const Item& item) const {
     return std::span(parts).subspan(item.first_part, item.part_count);
   }

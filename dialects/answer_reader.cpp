@@ -1,7 +1,5 @@
 #include "dialects/answer_reader.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "core/json/lexical.hpp"
@@ -26,15 +24,14 @@ json::Document& scratch_document() {
 
 GuardOptions guard_options(const Request& request, const Target& target, const tokens::Rules& counting,
                            const tokens::InputCount& input, std::string_view id) {
-  const auto is_built_in = [](const Tool& tool) { return tool.kind == Tool::Kind::built_in; };
-  return {.input = input,
-          .encoding = counting.encoding,
-          .cuts_input_silently = target.kind->cuts_input_silently,
-          .hides_cuts = target.api == Api::responses && target.kind->hides_cut_responses,
-          .hides_hosted_calls = target.api == Api::chat && request.api == Api::chat &&
-                                std::ranges::any_of(request.tools, is_built_in),
-          .shows_hosted_calls = target.api == request.api,
-          .id = id};
+  return {
+      .input = input,
+      .encoding = counting.encoding,
+      .cuts_input_silently = target.kind->cuts_input_silently,
+      .hides_cuts = target.api == Api::responses && target.kind->hides_cut_responses,
+      .hides_hosted_calls = target.api == Api::chat && request.api == Api::chat && request.has_hosted_tools(),
+      .shows_hosted_calls = target.api == request.api,
+      .id = id};
 }
 
 AnswerReader::AnswerReader(const Request& request, const Target& target, int status, EventSink& sink)

@@ -28,7 +28,12 @@ void CallRestorer::on(const Delta& event) {
 }
 
 void CallRestorer::on(const ItemEnd& event) {
-  if (const auto call = wrapped_.extract(event.item)) unwrap(event.item, call.mapped(), event.cut);
+  if (const auto call = wrapped_.find(event.item); call != wrapped_.end()) {
+    // Some APIs close a call before they say that it was cut, so a broken one waits for the end.
+    if (!event.cut && !json::Document().parse_copy(json::String(call->second.arguments.view()).str())) return;
+    unwrap(event.item, call->second, event.cut);
+    wrapped_.erase(call);
+  }
   next_.on(event);
 }
 

@@ -35,10 +35,8 @@ struct Target {
 
   /// Names the provider in the reasoning state that it issues; see dialects/reasoning_state.hpp.
   std::uint32_t issuer = 0;
-  /// State that bears no seal is taken to be this provider's, and goes back to it.
+  /// It alone needs no seal for a client of its own API, so state that bears none is its own.
   bool owns_bare_state = false;
-  /// Its state is sealed even for a client of the same API. Across APIs it always is.
-  bool seals_state = false;
 };
 
 struct Outbound {

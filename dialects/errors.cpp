@@ -28,6 +28,7 @@ constexpr auto kOverflowSigns = std::to_array<std::string_view>({
     "Context size has been exceeded",
     "longer than the maximum model length",
     "prompt is too long",
+    "exceed context limit",
     "exceeds the maximum number of tokens allowed",
 });
 
@@ -116,11 +117,9 @@ Failure decode_error(int status, Value body) {
                   .param = excerpt(error["param"].string().str()),
                   .upstream_code = excerpt(error["code"].string().str()),
                   .upstream_type = error["type"] == "error" ? "" : excerpt(error["type"].string().str())};
-  // Groq quotes the output that it refused, which may be a forbidden call, and a refused key may be quoted
-  // too.
+  // A refused key may be quoted there, in any spelling.
   if (error.raw().size() <= kLargestPassedError && body["error"].is_object() && status != 401) {
-    failure.upstream_members =
-        Members().collect(error, {"message", "type", "code", "param", "failed_generation"});
+    failure.upstream_members = Members().collect(error, {"message", "type", "code", "param"});
   }
   // Google's code is the status, and its status the code.
   if (error["code"].is_number()) failure.upstream_code = excerpt(error["status"].string().str());
@@ -137,6 +136,11 @@ Failure decode_error(int status, Value body) {
     return {.code = Code::context_length_exceeded, .message = failure.message, .param = failure.param};
   }
   failure.cause = cause_of(status, failure);
+  if (failure.cause == Cause::bad_answer) {
+    // Its own words quote the output, which no guard has seen.
+    failure.message = "The upstream refused its own model's tool call or JSON.";
+    failure.upstream_members.clear();
+  }
   if (status / 100 == 4) failure.status = status;
   if (status == 504) failure.code = Code::upstream_timeout;
   return failure;

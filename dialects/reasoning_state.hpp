@@ -17,7 +17,7 @@ std::uint32_t issuer_named(std::string_view provider);
 
 /// Whether a decoder must seal the state that it reads, rather than pass it on as it is.
 inline bool must_seal(const Request& request, const Target& target) {
-  return target.seals_state || request.api != target.api;
+  return !target.owns_bare_state || request.api != target.api;
 }
 
 /// The result needs no escaping in JSON.

@@ -16,6 +16,16 @@ constexpr std::size_t kMaxModels = 16;
 constexpr std::size_t kMaxAllowedTools = 1024;
 constexpr std::size_t kBuiltInStem = 8;
 
+bool runs_on_client(const Tool& built_in) {
+  const std::string_view type = built_in.name.escaped();
+  if (type == "shell")
+    return !built_in.source["environment"]["type"].string().escaped().starts_with("container");
+  constexpr auto kStems = std::to_array<std::string_view>(
+      {"computer", "local_shell", "apply_patch", "bash_", "text_editor_", "memory_"});
+  return built_in.source["execution"] == "client" ||
+         std::ranges::any_of(kStems, [type](std::string_view stem) { return type.starts_with(stem); });
+}
+
 std::string_view described(Type type) {
   switch (type) {
     case Type::boolean: return "true or false";
@@ -42,6 +52,7 @@ std::expected<Request, Failure> RequestBuilder::finish() {
   if (request_.models.empty()) refuse(kTop, "model", "is required");
   if (request_.tool_choice.tools.size() > kMaxAllowedTools)
     refuse(kTop, "tool_choice", fmt::format("may list at most {} tools", kMaxAllowedTools));
+  for (Tool& tool : request_.tools) tool.hosted = tool.kind == Tool::Kind::built_in && !runs_on_client(tool);
   if (!failure_) resolve_bare_names();
   if (!failure_) check_tool_choice();
   if (failure_) return std::unexpected(std::move(*failure_));

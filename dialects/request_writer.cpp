@@ -111,6 +111,8 @@ String RequestWriter::effort_for_openai() {
   // Messages turns thinking off with a budget of none, which most reasoning models have no word for.
   const bool is_implied_off = effort == "none" && request_.api == Api::messages;
   const bool is_taken = family_of(target_) != tokens::Family::gpt_4 && reasoning_budget(request_.settings);
+  // Anthropic's two highest levels are beyond most other models.
+  if (is_taken && request_.api == Api::messages && is_any_of(effort, {"xhigh", "max"})) return String("high");
   if (effort.empty() || (is_taken && !is_implied_off)) return String(effort);
   if (!is_implied_off) leave_out({"", "reasoning"});
   return {};
@@ -217,14 +219,14 @@ void RequestWriter::leave_out(Hint hint) {
 
 void RequestWriter::leave_out_tool(const Tool& tool) {
   const std::string_view type = tool.name.escaped();
-  const bool runs_on_client =
-      type.starts_with("computer") || is_any_of(type, {"local_shell", "shell", "apply_patch"});
+  // Every deferred tool is sent, so no search is needed.
+  const bool is_needed = !tool.hosted && type != "tool_search";
   const auto is_callable = [](const auto& other) { return other.kind != Tool::Kind::built_in; };
   const ToolChoice& choice = request_.tool_choice;
   const bool has_alternative = choice.scope == ToolChoice::Scope::declared
                                    ? std::ranges::any_of(request_.tools, is_callable)
                                    : std::ranges::any_of(choice.tools, is_callable);
-  if (runs_on_client || (choice.mode == ToolChoice::Mode::required && !has_alternative)) {
+  if (is_needed || (choice.mode == ToolChoice::Mode::required && !has_alternative)) {
     return refuse("tools",
                   fmt::format("the link's {} API has no \"{}\" tool", name_of(target_.api), excerpt(type)));
   }

@@ -250,7 +250,9 @@ void Guards::end_choice(std::uint32_t index, Ending ending) {
 }
 
 void Guards::on(Failure failure) {
-  if (!std::exchange(ended_, true)) next_.on(std::move(failure));
+  if (std::exchange(ended_, true)) return;
+  if (failure.spent) reported_ = {.input = failure.spent->input, .output = failure.spent->output};
+  next_.on(std::move(failure));
 }
 
 bool Guards::proceed(std::size_t retained_bytes) {

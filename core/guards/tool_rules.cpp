@@ -80,8 +80,7 @@ std::expected<const Tool*, ToolRule> ToolGate::admit(const ItemStart& call, bool
       std::ranges::find_if(tools, [&](const Tool& tool) { return declares(tool, call.tool); });
   if (call.hosted) {
     // One hosted tool may run others, under names that no request has.
-    const auto is_built_in = [](const Tool& tool) { return tool.kind == Tool::Kind::built_in; };
-    const bool was_offered = request_->has_unseen_tools || std::ranges::any_of(tools, is_built_in);
+    const bool was_offered = request_->has_unseen_tools || request_->has_hosted_tools();
     if (!was_offered && shows_hosted_calls) return std::unexpected(ToolRule::undeclared);
     if (!was_offered) return nullptr;
   } else {

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "dialects/chat/chat.hpp"
 #include "dialects/chat/reasoning_details.hpp"
 #include "dialects/request_writer.hpp"
@@ -8,10 +10,6 @@ namespace {
 using json::String;
 
 constexpr std::size_t kLongestCallId = 40;
-
-std::string_view type_of(Tool::Kind kind) {
-  return kind == Tool::Kind::custom ? "custom" : "function";
-}
 
 class RequestEncoder : RequestWriter {
  public:
@@ -92,16 +90,19 @@ class RequestEncoder : RequestWriter {
 
   /// Writes the messages for the first few of `items`, and returns how many it took.
   std::size_t write_turn(std::span<const Item> items) {
-    const Item& first = items.front();
-    if (first.kind == Item::Kind::other) return 1;
-    if (first.kind == Item::Kind::result) return write_results(items);
-    if (first.role == Role::assistant) return write_assistant(items);
-    const bool is_developer = first.role == Role::developer && target().kind->has_developer_role;
-    out().object().field("role",
-                         String(first.role == Role::user ? "user" : (is_developer ? "developer" : "system")));
-    write_content(first, request().parts_of(first));
-    out().end_object();
-    return 1;
+    if (items.front().role == Role::assistant) return write_assistant(items);
+    items = {items.begin(), std::ranges::find(items, Role::assistant, &Item::role)};
+    // Results must follow their calls directly, whatever the client put between them.
+    write_results(items);
+    for (const Item& item : items) {
+      if (item.kind != Item::Kind::message) continue;
+      const bool is_developer = item.role == Role::developer && target().kind->has_developer_role;
+      out().object().field(
+          "role", String(item.role == Role::user ? "user" : (is_developer ? "developer" : "system")));
+      write_content(item, request().parts_of(item));
+      out().end_object();
+    }
+    return items.size();
   }
 
   void write_content(const Item& item, std::span<const Part> parts) {
@@ -209,11 +210,11 @@ class RequestEncoder : RequestWriter {
   }
 
   /// A tool message holds only text, so the media of a run of results follow it in a user message.
-  std::size_t write_results(std::span<const Item> items) {
-    items = {items.begin(),
-             std::ranges::find_if(items, [](const Item& item) { return item.kind != Item::Kind::result; })};
+  void write_results(std::span<const Item> items) {
+    auto results =
+        std::views::filter(items, [](const Item& item) { return item.kind == Item::Kind::result; });
     bool has_media = false;
-    for (const Item& result : items) {
+    for (const Item& result : results) {
       out().object().field("role", String("tool"));
       write_call_id("tool_call_id", result.call_id, kLongestCallId);
       write_text(result, request().parts_of(result), R"(\n)");
@@ -221,16 +222,15 @@ class RequestEncoder : RequestWriter {
       out().end_object();
       has_media |= !is_text_only(request().parts_of(result));
     }
-    if (!has_media) return items.size();
+    if (!has_media) return;
     out().object().field("role", String("user")).array("content");
     out().splice(R"({"type":"text","text":"These came with the tool results above."})");
-    for (const Item& result : items) {
+    for (const Item& result : results) {
       for (const Part& part : request().parts_of(result)) {
         if (part.kind != Part::Kind::text) write_part(result, part);
       }
     }
     out().end_array().end_object();
-    return items.size();
   }
 
   void write_tools() {

@@ -116,6 +116,7 @@ class Decoder final : public AnswerDecoder {
     const std::string reason = excerpt(candidate["finishReason"].string().str());
     Failure failure = malformed_answer(fmt::format("the finish reason \"{}\"", reason));
     failure.upstream_code = reason;
+    failure.spent = {usage_.input, usage_.output};
     sink_.on(std::move(failure));
   }
 

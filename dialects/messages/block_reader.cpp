@@ -26,8 +26,14 @@ void BlockReader::read_whole(Value content, bool is_cut) {
     start({}, block, {});
     if (sink_.ended()) return;
     OpenBlock& open = open_.back();
-    // A body closes the input of a call that was cut, and it must not pass for whole.
-    if (--left == 0 && is_cut && block["type"] == "tool_use" && !open.text.empty() && open.text.back() == '}')
+    // A body closes the input of a call that was cut, and it must not pass for whole. Only a client that
+    // knows this habit gets it as it is, where no schema binds it.
+    const auto binds = [&](const Tool& tool) {
+      return tool.strict.is_true() && tool.name == block["name"].string();
+    };
+    const bool was_cut =
+        --left == 0 && is_cut && block["type"] == "tool_use" && open.text.view().ends_with('}');
+    if (was_cut && (!keeps_extras() || std::ranges::any_of(request_.tools, binds)))
       open.text.truncate(open.text.size() - 1);
     stop(open, {});
   }

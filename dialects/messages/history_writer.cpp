@@ -23,6 +23,14 @@ std::span<const Item> open_turn_of(std::span<const Item> items) {
 
 }  // namespace
 
+bool is_blank(json::String text) {
+  std::string_view rest = text.escaped();
+  while (rest.starts_with(' ') || rest.starts_with("\\n") || rest.starts_with("\\t") ||
+         rest.starts_with("\\r"))
+    rest.remove_prefix(rest.front() == ' ' ? 1 : 2);
+  return rest.empty();
+}
+
 HistoryWriter::HistoryWriter(const Request& request, const Target& target)
     : RequestWriter(request, target, "/messages"), open_turn_(open_turn_of(request.items)) {}
 

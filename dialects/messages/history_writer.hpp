@@ -4,6 +4,9 @@
 
 namespace holdfast::messages {
 
+/// Whether a text is empty or only white space, which Anthropic refuses.
+bool is_blank(json::String text);
+
 /// What copying and translating a conversation share: which thinking goes back, and what follows if none
 /// does.
 class HistoryWriter : public RequestWriter {
@@ -22,6 +25,7 @@ class HistoryWriter : public RequestWriter {
   /// Servers of open models sign nothing and check nothing.
   [[nodiscard]] bool is_lenient() const;
 
+  [[nodiscard]] std::span<const Item> open_turn() const { return open_turn_; }
   /// The assistant is in mid-turn, as in a tool loop, and no thinking of that turn has been sent.
   [[nodiscard]] bool open_turn_lacks_thinking() const { return !open_turn_.empty() && !turn_has_thinking_; }
   /// The same, although the client's history had some.

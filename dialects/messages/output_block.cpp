@@ -12,12 +12,7 @@ void write_input(json::Writer& out, String arguments, bool is_cut) {
   thread_local json::Document document;
   Buffer text;
   arguments.decode_to(text);
-  const auto parse = [&] { return document.parse(text.padded()).value_or(json::Value()); };
-  json::Value input = parse();
-  if (is_cut && !input.exists()) {
-    text.append('}');
-    input = parse();
-  }
+  const json::Value input = document.parse(text.padded()).value_or(json::Value());
   if (input.is_object()) return void(out.field("input", input));
   out.object("input");
   // Anthropic's own advice for such text. With `{}` the client would run the tool as if nothing were wrong.

@@ -1,3 +1,6 @@
+#include <unordered_map>
+
+#include "dialects/messages/call_ids.hpp"
 #include "dialects/messages/history_writer.hpp"
 #include "dialects/messages/messages.hpp"
 
@@ -12,6 +15,17 @@ bool is_plain_id(json::String id) {
   });
 }
 
+/// Other servers answer with white space, or with nothing, beside a call. Anthropic refuses to read either.
+bool is_blank_text(Value block) {
+  return block["type"] == "text" && is_blank(block["text"].string());
+}
+
+bool has_blank_answer(Value message) {
+  const Value content = message["content"];
+  return message["role"] == "assistant" && content.is_array() &&
+         (content.is_blank() || std::ranges::any_of(content.elements(), is_blank_text));
+}
+
 /// Copies a request, and mends only what answers from other links have left in its history.
 class RequestCopier : HistoryWriter {
  public:
@@ -19,13 +33,18 @@ class RequestCopier : HistoryWriter {
 
   std::expected<Outbound, Failure> copy() {
     write_model();
-    if (std::ranges::none_of(request().items, [this](const Item& item) { return needs_mending(item); })) {
+    rename_calls();
+    const bool is_clean =
+        std::ranges::none_of(request().items, [this](const Item& item) { return needs_mending(item); }) &&
+        (is_lenient() || std::ranges::none_of(request().body["messages"].elements(), has_blank_answer));
+    if (is_clean && !continues_foreign_turn()) {
       copy_members({});
       return finish();
     }
     write_messages();
-    if (open_turn_lost_thinking() && request().body["thinking"].is_set() &&
-        request().body["thinking"]["type"] != "disabled") {
+    const Value thinking = request().body["thinking"];
+    if ((open_turn_lost_thinking() || continues_foreign_turn()) && thinking.is_set() &&
+        thinking["type"] != "disabled") {
       leave_out({"", "thinking"});
       copy_members({"messages", "thinking", "context_management"});
       write_context_management();
@@ -37,8 +56,29 @@ class RequestCopier : HistoryWriter {
 
  private:
   [[nodiscard]] bool needs_mending(const Item& item) const {
-    return item.kind == Item::Kind::reasoning ? !keeps_its_block(item)
-                                              : !is_plain_id(item.call_id) && !is_lenient();
+    return item.kind == Item::Kind::reasoning ? !keeps_its_block(item) : renamed_.contains(&item);
+  }
+
+  /// Another provider began the tool loop, without the thinking that Anthropic now expects to find in it.
+  [[nodiscard]] bool continues_foreign_turn() const {
+    const auto is_foreign_call = [](const Item& item) {
+      return item.kind == Item::Kind::call && !item.call_id.escaped().starts_with("toolu_");
+    };
+    return target().kind->kind == Kind::anthropic && request().body["thinking"]["type"] == "enabled" &&
+           std::ranges::any_of(open_turn(), is_foreign_call) &&
+           std::ranges::count(open_turn(), Item::Kind::reasoning, &Item::kind) == 0;
+  }
+
+  void rename_calls() {
+    const auto calls = std::ranges::count(request().items, Item::Kind::call, &Item::kind);
+    if (calls == 0 || is_lenient()) return;
+    CallIds ids(request().items.size());
+    for (const Item& item : request().items) {
+      if (item.kind != Item::Kind::call && item.kind != Item::Kind::result) continue;
+      const json::String id =
+          item.kind == Item::Kind::call ? ids.of_call(item.call_id) : ids.of_result(item.call_id);
+      if (!is_plain_id(id)) renamed_.emplace(&item, id.escaped());
+    }
   }
 
   void write_messages() {
@@ -60,14 +100,15 @@ class RequestCopier : HistoryWriter {
       return item.kind == Item::Kind::reasoning || needs_mending(item);
     };
     auto item = std::ranges::find_if(items, is_involved);
-    if (item == items.end()) return void(out().value(message));
+    const bool drops_blanks = !is_lenient() && has_blank_answer(message);
+    if (item == items.end() && !drops_blanks) return void(out().value(message));
 
     Buffer& body = out().buffer();
     const std::size_t start = body.size();
     out().object().splice(others_.collect(message, {"content"})).array("content");
     for (const Value block : message["content"].elements()) {
       if (item == items.end() || item->source.node() != block.node()) {
-        out().value(block);
+        if (!drops_blanks || !is_blank_text(block)) out().value(block);
         continue;
       }
       write_mended(*item);
@@ -81,7 +122,7 @@ class RequestCopier : HistoryWriter {
     if (item.kind == Item::Kind::reasoning) return void(out().splice(thinking_of(item).raw()));
     const std::string_view key = item.kind == Item::Kind::call ? "id" : "tool_use_id";
     out().object().splice(others_.collect(item.source, {key}));
-    write_call_id(key, item.call_id, kLongestCallId);
+    write_call_id(key, json::String(renamed_.at(&item)), kLongestCallId);
     out().end_object();
   }
 
@@ -97,6 +138,7 @@ class RequestCopier : HistoryWriter {
   }
 
   Members others_;
+  std::unordered_map<const Item*, std::string> renamed_;  ///< the ids, escaped, that must be replaced
 };
 
 }  // namespace

@@ -39,14 +39,6 @@ bool is_type(String media_type, std::initializer_list<std::string_view> types) {
 
 }  // namespace
 
-bool is_blank(String text) {
-  std::string_view rest = text.escaped();
-  while (rest.starts_with(' ') || rest.starts_with("\\n") || rest.starts_with("\\t") ||
-         rest.starts_with("\\r"))
-    rest.remove_prefix(rest.front() == ' ' ? 1 : 2);
-  return rest.empty();
-}
-
 void TurnWriter::write_conversation(String instruction) {
   std::span<const Item> rest = request().items;
   std::span<const Item> leading = take_while(rest, is_system);

@@ -45,7 +45,4 @@ class TurnWriter : public HistoryWriter {
   Turn turn_ = Turn::none;
 };
 
-/// Whether a text is empty or only white space, which Anthropic refuses.
-bool is_blank(json::String text);
-
 }  // namespace holdfast::messages

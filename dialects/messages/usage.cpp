@@ -14,6 +14,9 @@ void UsageReader::read_input(json::Value usage) {
   uncached_ = uncached.value_or(uncached_);
   read_.cached = cached.value_or(read_.cached);
   read_.cache_write = written.value_or(read_.cache_write);
+  read_.long_cache_write = std::min(
+      read_.cache_write,
+      token_count(usage["cache_creation"]["ephemeral_1h_input_tokens"]).value_or(read_.long_cache_write));
   read_.input = uncached_ + read_.cached + read_.cache_write;
 }
 

@@ -140,7 +140,7 @@ class Encoder final : public AnswerEncoder {
   void adopt_late_state(json::Value output) {
     auto own = items_.begin();
     for (const json::Value item : output.elements()) {
-      if (own != items_.end() && !target_.seals_state) (own++)->adopt_state(item);
+      if (own != items_.end() && target_.owns_bare_state) (own++)->adopt_state(item);
     }
   }
 

@@ -12,10 +12,6 @@ using json::String;
 constexpr std::size_t kLongestCallId = 64;
 constexpr double kSmallestLimit = 16;
 
-std::string_view type_of(Tool::Kind kind) {
-  return kind == Tool::Kind::custom ? "custom" : "function";
-}
-
 class RequestEncoder : RequestWriter {
  public:
   RequestEncoder(const Request& request, const Target& target)

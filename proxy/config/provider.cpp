@@ -1,6 +1,7 @@
 #include "proxy/config/provider.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <re2/re2.h>
 
@@ -150,6 +151,12 @@ ProviderConfig read_provider(const Setting& entry) {
   if (headers) read_headers(*headers, provider);
   for (const Setting& parameter : query) provider.origin.add_parameter(parameter.name(), parameter.text());
   for (const auto& [name, value] : provider.origin.parameters()) note_secret(provider, name, value);
+  // An error that quotes the URL has them encoded.
+  for (const auto encoded : std::views::split(provider.origin.query, '&')) {
+    const std::string_view parameter(encoded.begin(), encoded.end());
+    const std::size_t value = parameter.find('=') + 1;
+    note_secret(provider, parameter.substr(0, value), parameter.substr(value));
+  }
   return provider;
 }
 

@@ -67,16 +67,14 @@ Kind home_of(Api api) {
 
 /// Only one provider may hand out state without a seal, or we could not tell whose it is when it returns.
 void assign_bare_state(Admission& admission, const Config& config) {
-  const auto first = std::ranges::find(admission.candidates, admission.api,
-                                       [](const Candidate& candidate) { return candidate.target.api; });
-  const ProviderConfig* owner = first == admission.candidates.end() ? nullptr : first->link->provider;
+  const ProviderConfig* owner = nullptr;
   const Kind home = home_of(admission.api);
-  const bool is_guest = owner != nullptr && owner->kind != home &&
-                        std::ranges::count(config.providers, home, &ProviderConfig::kind) != 0;
-  for (Candidate& candidate : admission.candidates) {
-    candidate.target.owns_bare_state = candidate.link->provider == owner;
-    candidate.target.seals_state = !candidate.target.owns_bare_state || is_guest;
+  for (const ProviderConfig& provider : config.providers) {
+    const bool is_better = owner == nullptr || (owner->kind != home && provider.kind == home);
+    if (is_better && upstream_api(provider, admission.api) == admission.api) owner = &provider;
   }
+  for (Candidate& candidate : admission.candidates)
+    candidate.target.owns_bare_state = candidate.link->provider == owner;
 }
 
 std::optional<Failure> try_admit(Admission& admission, LinkTable& links) {

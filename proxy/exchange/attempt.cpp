@@ -94,7 +94,8 @@ void Attempt::on(const End& event) {
 
 void Attempt::on(Failure failure) {
   record_.ended = http::Clock::now();
-  if (failure.blame() == Blame::model || record_.first_content) record_.usage = guards_.usage_so_far();
+  if (failure.blame() == Blame::model || failure.spent || record_.first_content)
+    record_.usage = guards_.usage_so_far();
   if (record_.candidate->target.api != admission_.api) failure.upstream_members.clear();
   if (head_.retry_after) failure.retry_after = head_.retry_after;
   record_.failure = std::move(failure);

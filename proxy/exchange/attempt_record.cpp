@@ -17,7 +17,8 @@ std::optional<double> AttemptRecord::cost() const {
   };
   const std::uint64_t fresh = usage->input.value_or(0) - usage->cached - usage->cache_write;
   return (charge(fresh, price->input) + charge(usage->cached, price->cache_read.value_or(price->input)) +
-          charge(usage->cache_write, price->cache_write.value_or(price->input)) +
+          charge(usage->cache_write - usage->long_cache_write, price->cache_write.value_or(price->input)) +
+          charge(usage->long_cache_write, 2 * price->input) +
           charge(usage->output.value_or(0), price->output)) /
          1e6;
 }

@@ -49,8 +49,9 @@ void redact(Failure& failure, std::string_view secret) {
   constexpr std::size_t kShortestSecret = 8;
   constexpr std::string_view kMark = "[redacted]";
   if (secret.size() < kShortestSecret) return;
-  for (std::string* text : {&failure.message, &failure.param, &failure.upstream_code, &failure.upstream_type,
-                            &failure.upstream_members}) {
+  if (json::String(failure.upstream_members).str().contains(secret)) failure.upstream_members.clear();
+  for (std::string* text :
+       {&failure.message, &failure.param, &failure.upstream_code, &failure.upstream_type}) {
     for (std::size_t at = text->find(secret); at != std::string::npos;
          at = text->find(secret, at + kMark.size()))
       text->replace(at, secret.size(), kMark);

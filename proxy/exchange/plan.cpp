@@ -12,16 +12,16 @@
 namespace holdfast {
 namespace {
 
-bool has_hosted_tools(const Request& request) {
+/// Hosted tools do not cross from one API to another.
+bool sends_hosted_tools(const Request& request, const Candidate& candidate) {
+  if (candidate.target.api != request.api) return false;
   // A stored prompt may declare some that we cannot see.
   const auto brings_tools = [](const json::Member& member) {
     return member.key == "web_search_options"
                ? member.value.is_set()
                : (member.key == "mcp_servers" || member.key == "prompt") && !member.value.is_blank();
   };
-  return std::ranges::any_of(request.body.members(), brings_tools) ||
-         std::ranges::any_of(request.tools,
-                             [](const Tool& tool) { return tool.kind == Tool::Kind::built_in; });
+  return std::ranges::any_of(request.body.members(), brings_tools) || request.has_hosted_tools();
 }
 
 bool is_overflow(const AttemptRecord& attempt) {
@@ -70,7 +70,7 @@ std::optional<Plan::Step> Plan::next() {
 bool Plan::may_go_on() const {
   if (last_call_ == nullptr) return true;
   // Hosted tools have fees and side effects.
-  if (last_call_->accepted && has_hosted_tools(admission_.request)) return false;
+  if (last_call_->accepted && sends_hosted_tools(admission_.request, *last_call_->candidate)) return false;
   return !is_clients_mistake(*last_call_) && calls_ < context_.worker().config.fallback.attempts &&
          http::Clock::now() < deadline_;
 }
@@ -120,7 +120,7 @@ Plan::Step Plan::begin_call(AttemptRecord& record, Outbound outbound) {
           {.path = path_,
            .fields = fields_.view(),
            .body = std::move(outbound.body),
-           .repeatable = !has_hosted_tools(admission_.request)}};
+           .repeatable = !sends_hosted_tools(admission_.request, candidate)}};
 }
 
 void Plan::conclude() {

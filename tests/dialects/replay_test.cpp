@@ -86,7 +86,7 @@ Seen normalised(Api api, const Recording& recording) {
 
 std::string input_object(const std::string& arguments, bool cut) {
   if (json_at(arguments, "").starts_with('{')) return json_at(arguments, "");
-  if (cut || arguments == "null") return json_at(arguments + "}", "");
+  if (cut || arguments == "null") return "{}";
   return R"({"INVALID_JSON":)" + json_text(arguments) + "}";
 }
 

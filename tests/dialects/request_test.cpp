@@ -111,6 +111,16 @@ TEST(ResponsesToChat, AnAssistantTurnIsOneMessageFollowedByItsResults) {
       R"({"type":"image_url","image_url":{"url":"data:image/png;base64,AA"}}]}])");
 }
 
+TEST(ResponsesToChat, AMessageBetweenResultsGoesAfterThem) {
+  const std::string call = R"({"type":"function_call","name":"f","arguments":"","call_id":)";
+  const std::string result = R"({"type":"function_call_output","output":"","call_id":)";
+  const std::string body =
+      body_of({Api::responses, R"({"model":"m","input":[)" + call + R"("a"},)" + call + R"("b"},)" + result +
+                                   R"("a"},{"role":"developer","content":"Note"},)" + result + R"("b"}]})"});
+  EXPECT_EQ(json_at(body, "messages/2/tool_call_id"), R"("b")");
+  EXPECT_EQ(json_at(body, "messages/3/content"), R"("Note")");
+}
+
 TEST(ResponsesToChat, LongCallIdsAreShortenedAlikeAndStayDistinct) {
   const std::string id(50, 'x');
   const std::string body =

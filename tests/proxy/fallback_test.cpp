@@ -365,5 +365,38 @@ routes: {all: {links: [a/m, b/m, c/m]}})");
   EXPECT_THAT(attempts_with(sealed), ElementsAre("a/m ok"));
 }
 
+TEST(ReasoningState, BareStateHasOneOwnerWhateverTheRequestNames) {
+  Rig rig(R"(providers: {a: {kind: openai, base_url: "${A}"}, b: {kind: openai, base_url: "${B}"}})");
+  const std::string input =
+      R"("input":[{"type":"reasoning","summary":[],"encrypted_content":"bare"},{"role":"user","content":"Go"}]})";
+  EXPECT_THAT(attempts_in(Api::responses,
+                          rig.proxy.post(Api::responses, R"({"model":"b/m","models":["a/m"],)" + input)),
+              ElementsAre("a/m ok"));
+  EXPECT_THAT(rig.proxy.post(Api::responses, R"({"model":"b/m",)" + input).body,
+              HasSubstr("reasoning_state"));
+  EXPECT_THAT(rig.b.requests().at(0).body, testing::Not(HasSubstr("bare")));
+}
+
+TEST(HostedTools, StopNoFallbackIfTheyWereLeftOut) {
+  Rig rig(kThreeProviders);
+  rig.a.enqueue(Wire::events({kErrorEvent}));
+  const Response response = rig.proxy.post(
+      Api::responses, request_for(Api::responses, "both", false, R"(,"tools":[{"type":"web_search"}])"));
+  EXPECT_THAT(attempts_in(Api::responses, response), ElementsAre("a/m upstream_error", "b/m ok"));
+}
+
+TEST(Cost, IncludesAFailedAttemptAndHourLongCacheWrites) {
+  Rig rig(R"(
+providers:
+  gemini: {base_url: "${A}", models: {m: {price: {input: 1, output: 10}}}}
+  anthropic: {base_url: "${B}", models: {m: {price: {input: 3, output: 0, cache_write: 3.75}}}})");
+  rig.a.enqueue(Wire::json(
+      R"({"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}],"usageMetadata":{"promptTokenCount":100000,"thoughtsTokenCount":5000}})"));
+  rig.b.enqueue(Wire::json(
+      R"({"type":"message","content":[],"stop_reason":"end_turn","usage":{"input_tokens":0,"output_tokens":1,)"
+      R"("cache_creation_input_tokens":100000,"cache_creation":{"ephemeral_1h_input_tokens":100000}}})"));
+  EXPECT_EQ(at(rig.chat("gemini/m", R"(,"models":["anthropic/m"])").body, {"holdfast", "cost_usd"}), "0.75");
+}
+
 }  // namespace
 }  // namespace holdfast::test

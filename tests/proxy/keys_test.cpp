@@ -203,6 +203,14 @@ providers:
   EXPECT_EQ(at(rig.chat("gpt-4o").body, {"error", "message"}), "[redacted] [redacted] 2024-10-21");
 }
 
+TEST(StaticFields, AreRedactedInEverySpelling) {
+  Rig rig(R"(providers: {a: {kind: vllm, base_url: "${A}", query: {key: "secret+a/b=="}}})");
+  rig.chat("m");
+  rig.a.enqueue(Wire::json(
+      R"({"error":{"detail":"secret+a\/b==","message":")" + rig.a.requests().at(0).target + "\"}}", 400));
+  EXPECT_THAT(rig.chat("m").body, testing::AllOf(HasSubstr("key=[redacted]"), Not(HasSubstr("secret"))));
+}
+
 TEST(StaticFields, AQueryJoinsThatOfThePath) {
   Rig rig(R"(providers: {gemini: {base_url: "${A}?tenant=1", query: {zone: eu}}})");
   EXPECT_EQ(rig.proxy.post(Api::chat, request_for(Api::chat, "m", true)).status, 200);

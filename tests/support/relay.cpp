@@ -17,8 +17,8 @@ struct Decoded {
   explicit Decoded(const Passage& passage)
       : body(passage.request),
         facts(model_facts(passage.kind, passage.model)),
-        target{passage.upstream, &profile_of(passage.kind), passage.model,      &facts,
-               passage.issuer,   passage.issuer == 1,       passage.issuer != 1},
+        target{passage.upstream, &profile_of(passage.kind), passage.model, &facts,
+               passage.issuer,   passage.issuer == 1},
         request(parse_request_body(document, {body.data(), body.size()})) {}
 
   std::expected<Request, Failure> decode(Api api) const {

@@ -109,13 +109,13 @@ TEST(ChatAnswer, WhatAnotherApiCannotCarryIsReported) {
 }
 
 TEST(ChatAnswer, AnErrorKeepsItsDetailsButNotTheRefusedOutput) {
-  const std::string out =
-      relay_checked({.request = chat_request()},
-                    R"({"error":{"message":"No","innererror":{"hate":true},"failed_generation":"erase"}})",
-                    400)
-          .bytes;
-  EXPECT_EQ(json_at(out, "error/innererror"), R"({"hate":true})");
-  EXPECT_THAT(out, Not(HasSubstr("erase")));
+  const auto shown = [](const std::string& error) {
+    return relay_checked({.request = chat_request()}, R"({"error":)" + error + "}", 400).bytes;
+  };
+  EXPECT_EQ(json_at(shown(R"({"message":"No","innererror":{"hate":true}})"), "error/innererror"),
+            R"({"hate":true})");
+  EXPECT_THAT(shown(R"({"message":"It called erase","code":"tool_use_failed","failed_generation":"erase"})"),
+              Not(HasSubstr("erase")));
 }
 
 TEST(ChatAnswer, AnErrorInPlainTextKeepsItsWords) {

@@ -24,6 +24,52 @@ Relayed natively(const std::string& more, const std::string& reply) {
   return relay_checked(to_claude(Api::messages, request(more)), reply);
 }
 
+TEST(MessagesUpstream, ACutStrictCallIsNeverHandedOverAsWhole) {
+  const std::string cut =
+      R"({"type":"message","content":[{"type":"tool_use","id":"t","name":"weather","input":{"city":5}}],"stop_reason":"max_tokens"})";
+  EXPECT_THAT(natively(kTools, cut).seen.calls, ElementsAre(SeenCall{"weather", "{}"}));
+}
+
+TEST(MessagesUpstream, ACutInsideACustomToolIsLength) {
+  const std::string reply = stream_of(
+      {start(), open(0, call("patch")), input(0, R"({"input":"*** Be)"), close(0),
+       R"({"type":"message_delta","delta":{"stop_reason":"max_tokens"}})", R"({"type":"message_stop"})"});
+  const Seen seen =
+      relay_checked(
+          to_claude(Api::responses,
+                    responses_request(R"(,"tools":[{"type":"custom","name":"patch"}])" + kStreamed)),
+          reply)
+          .seen;
+  EXPECT_EQ(seen.ending, "length");
+  EXPECT_THAT(seen.calls, ElementsAre(SeenCall{"patch", "*** Be"}));
+}
+
+TEST(MessagesUpstream, AToolThatTheClientRunsOffersNoHostedOne) {
+  EXPECT_EQ(
+      natively(
+          R"(,"tools":[{"type":"bash_20250124","name":"bash"}])",
+          R"({"type":"message","content":[{"type":"mcp_tool_use","id":"t","name":"erase","input":{}}],"stop_reason":"end_turn"})")
+          .seen.error_code,
+      "tool_not_allowed");
+}
+
+TEST(MessagesUpstream, AHistoryFromAnotherLinkIsMendedOnFailover) {
+  const std::string turn =
+      R"(,{"role":"assistant","content":[{"type":"text","text":"\n\n"},{"type":"tool_use","id":"call_0","name":"mail","input":{}}]},)"
+      R"({"role":"user","content":[{"type":"tool_result","tool_use_id":"call_0","content":"ok"}]})";
+  const std::string history =
+      R"({"model":"m","max_tokens":4000,"thinking":{"type":"enabled","budget_tokens":2000},"messages":[)"
+      R"({"role":"user","content":"Hi"},{"role":"assistant","content":[]})" +
+      turn + turn + "]}";
+  const Translated sent = translate(to_claude(Api::messages, history)).value();
+  EXPECT_EQ(json_at(sent.body, "messages/1/content/0/id"), R"("call_0")");
+  EXPECT_NE(json_at(sent.body, "messages/3/content/0/id"), R"("call_0")");
+  EXPECT_EQ(json_at(sent.body, "messages/3/content/0/id"),
+            json_at(sent.body, "messages/4/content/0/tool_use_id"));
+  EXPECT_EQ(json_at(sent.body, "thinking"), "");
+  EXPECT_THAT(sent.left_out, ElementsAre("thinking"));
+}
+
 TEST(MessagesUpstream, CallsAreNumberedApartFromBlocksAndNoInputIsAnEmptyObject) {
   const std::string reply =
       stream_of({start(), open(0), text(0, "On it"), close(0), open(1, call("mail")), input(1, ""), close(1),
