@@ -44,7 +44,8 @@ RequestWriter::RequestWriter(const Request& request, const Target& target, std::
   out_.object();
 
   for (const json::Member policy : request.body["holdfast"].members()) leave_out({"holdfast", policy.key});
-  if (!request.state_param.empty() && !(target.kind->stores_responses && target.api == Api::responses)) {
+  const bool link_stores = target.kind->stores_responses && target.api == Api::responses;
+  if (!request.state_param.empty() && !link_stores) {
     refuse(std::string(request.state_param),
            "only a link of kind openai on the Responses API stores responses");
   }

@@ -18,7 +18,7 @@ class Attempt final : public http::ResponseSink, EventSink {
     virtual void on_output_coming() = 0;
     /// The answer is whole and has passed, and the record says so. `event` is valid only during the call.
     virtual void on_answer(const End& event) = 0;
-    /// The upstream has nothing more for now, or the attempt is over. The attempt may be replaced here.
+    /// The upstream has nothing more to read, or the attempt is over. The attempt may be replaced here.
     virtual void on_progress() = 0;
 
    protected:

@@ -40,6 +40,10 @@ class Connection final : public Reply, public std::enable_shared_from_this<Conne
         deadline_(server.loop, [this] { close(); }),
         wake_(server.loop, [this] { task_->on_wake(); }) {}
 
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  virtual ~Connection() = default;
+
   void start() {
     tune(socket_);
     await_request();

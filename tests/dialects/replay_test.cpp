@@ -74,7 +74,8 @@ Seen normalised(Api api, const Recording& recording) {
   if (cut) seen.ending = "length";
   if (!cut && seen.ending != "content_filter") seen.ending = seen.calls.empty() ? "stop" : "tool_calls";
   for (SeenCall& call : seen.calls) {
-    if (call.arguments.empty() && !(cut && &call == &seen.calls.back())) call.arguments = "{}";
+    const bool was_cut = cut && &call == &seen.calls.back();
+    if (call.arguments.empty() && !was_cut) call.arguments = "{}";
   }
   if (seen.usage && seen.usage->input == 0) seen.usage.reset();
   if (!seen.usage) return seen;

@@ -189,6 +189,20 @@ TEST(ChatToResponses, ToolsAreNotStrictUnlessTheySaySoAndNothingIsStored) {
   EXPECT_EQ(json_at(body, "store"), "false");
 }
 
+TEST(MessagesToResponses, AResultKeepsItsImageAndAToolIsNotMadeStrict) {
+  const std::string body = body_of(
+      {Api::messages,
+       R"({"model":"m","max_tokens":99,"tools":[{"name":"f","input_schema":{"type":"object"}}],"messages":[)"
+       R"({"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{"n":18446744073709551616}}]},)"
+       R"({"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[)"
+       R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":"AA"}}]}]}]})",
+       Api::responses});
+  EXPECT_EQ(json_at(body, "input/0/arguments"), R"("{\"n\":18446744073709551616}")");
+  EXPECT_EQ(json_at(body, "input/1/output/0"),
+            R"({"type":"input_image","image_url":"data:image/png;base64,AA","detail":"auto"})");
+  EXPECT_EQ(json_at(body, "tools/0/strict"), "false");
+}
+
 TEST(AcrossApis, KnobsThatTheModelLacksAreLeftOut) {
   const std::string request =
       responses_request(R"(,"temperature":0.5,"reasoning":{"effort":"low"},"max_output_tokens":999999)");

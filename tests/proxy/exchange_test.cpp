@@ -332,5 +332,21 @@ TEST(CountTokens, RisesWithEachPartAndCallsNoProvider) {
   EXPECT_THAT(rig.a.requests(), IsEmpty());
 }
 
+TEST(SchemaMode, SaysWhoHoldsTheSchema) {
+  Rig rig(R"(providers: {anthropic: {base_url: "${A}"}, ollama: {base_url: "${B}"}})");
+  const auto mode = [&](std::string_view model, const std::string& number) {
+    const std::string schema =
+        R"({"type":"object","required":["n"],"additionalProperties":false,"properties":{"n":)" + number +
+        "}}";
+    return rig
+        .chat(model, R"(,"response_format":{"type":"json_schema","json_schema":{"schema":)" + schema + "}}")
+        .field("x-schema-mode");
+  };
+  EXPECT_EQ(mode("anthropic/claude-sonnet-4-5", R"({"type":"integer"})"), "enforced");
+  EXPECT_EQ(mode("anthropic/claude-sonnet-4-5", R"({"type":"integer","minimum":0})"), "validated-only");
+  EXPECT_EQ(mode("ollama/m", R"({"type":"integer","minimum":0})"), "enforced");
+  EXPECT_EQ(mode("ollama/m", R"({"type":"integer","multipleOf":1})"), "translated");
+}
+
 }  // namespace
 }  // namespace holdfast::test

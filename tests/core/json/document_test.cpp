@@ -4,7 +4,7 @@
 #include <string>
 
 #include <gmock/gmock.h>
-#include <rapidjson/document.h>
+#include <rapidjson/reader.h>
 
 #include "core/json/lexical.hpp"
 #include "core/json/writer.hpp"
@@ -136,9 +136,11 @@ TEST(Document, AgreesWithAnotherParserOnMutatedText) {
     for (auto edits = 1 + (random() % 3); edits > 0; --edits) {
       text.replace(random() % text.size(), random() % 3, random() % 2, alphabet[random() % alphabet.size()]);
     }
-    rapidjson::Document oracle;
-    oracle.Parse<rapidjson::kParseNumbersAsStringsFlag>(text.c_str());
-    if (oracle.GetParseError() == rapidjson::kParseErrorNumberTooBig) continue;
+    rapidjson::Reader oracle;
+    rapidjson::StringStream source(text.c_str());
+    rapidjson::BaseReaderHandler<> ignored;
+    oracle.Parse<rapidjson::kParseNumbersAsStringsFlag>(source, ignored);
+    if (oracle.GetParseErrorCode() == rapidjson::kParseErrorNumberTooBig) continue;
     const bool parsed = Document().parse_copy(text).has_value();
     ASSERT_EQ(parsed, !oracle.HasParseError()) << text;
     accepted += parsed ? 1 : 0;

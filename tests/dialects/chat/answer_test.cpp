@@ -169,10 +169,11 @@ TEST(ChatAnswer, RecognisedEventsMeanWhatParsedOnesDo) {
   std::mt19937 random(7);
   const std::string_view alphabet = "{}[]\":,\\u0a \xc3";
   for (int round = 0; round < 2000; ++round) {
-    std::vector<std::string> events;
-    for (int count = 0; count < 4; ++count)
-      events.push_back(chunk(R"({"content":"w)" + std::to_string(random() % 99) + "\"}", "null",
-                             ",\"n\":" + std::to_string(count)));
+    std::vector<std::string> events(4);
+    for (std::size_t count = 0; count < events.size(); ++count) {
+      events[count] = chunk(R"({"content":"w)" + std::to_string(random() % 99) + "\"}", "null",
+                            ",\"n\":" + std::to_string(count));
+    }
     events.back().replace(1 + (random() % (events.back().size() - 1)), random() % 2, 1,
                           alphabet[random() % alphabet.size()]);
     std::vector<std::string> spaced = events;
