@@ -26,7 +26,7 @@ Prompt read(json::Value body, std::string_view /*path*/) {
                 .model = body["model"].string(),
                 .stream = body["stream"].is_true(),
                 .call_required = choice["type"] == "any" || choice["type"] == "tool",
-                .wants_json = schema.is_set() || body["system"].raw().contains("JSON"),
+                .wants_json = schema.is_set(),
                 .schema = schema};
   for (const json::Value tool : body["tools"].elements()) {
     if (tool["input_schema"].is_set()) prompt.tools.push_back({tool["name"].string(), tool["input_schema"]});

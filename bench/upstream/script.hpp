@@ -39,7 +39,7 @@ struct Prompt {
   std::size_t tokens = 0;
   json::Document prompted_schema;
 
-  /// As a model would, follows a system instruction that ends in "schema:" and a JSON Schema.
+  /// As a model would, follows a system instruction to answer in JSON, and the schema after its "schema:".
   void heed(json::String instruction);
 };
 
