@@ -122,9 +122,8 @@ class Decoder final : public AnswerDecoder {
 
   void read_part(Value part) {
     if (const Value media = json::either(part["inlineData"], part["fileData"]); media.is_set()) {
-      return sink_.on(
-          malformed_answer(fmt::format("generated media ({}), which the client's API cannot carry",
-                                       excerpt(media["mimeType"].string().str()))));
+      return sink_.on(untranslatable_answer(
+          fmt::format("generated media ({})", excerpt(media["mimeType"].string().str()))));
     }
     const bool is_signed = !part["thoughtSignature"].string().empty();
     if (part["functionCall"].is_set()) return read_call(part, is_signed);

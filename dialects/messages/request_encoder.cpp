@@ -59,8 +59,7 @@ class RequestEncoder : TurnWriter {
         leave_out_tool(tool);
         continue;
       }
-      if (tool.kind == Tool::Kind::custom || !tool.tool_namespace.empty())
-        refuse("tools", "the link's messages API has no custom tools and no namespaces");
+
       if (!std::exchange(has_tools_, true)) out().array("tools");
       write_tool(tool);
     }
